@@ -1,0 +1,126 @@
+package column
+
+import (
+	"slices"
+
+	"github.com/spanieldb/spaniel/backend/event"
+)
+
+// AllRows is the numbers of a full block's rows. Nothing may change it.
+var AllRows = func() []uint32 {
+	rows := make([]uint32, MaxBlockRows)
+	for i := range rows {
+		rows[i] = uint32(i)
+	}
+	return rows
+}()
+
+// RowReader turns blocks of one source back into whole rows. It is not safe for concurrent use.
+type RowReader struct {
+	source   Source
+	datasets map[string]*datasetColumns
+	vector   Vector
+	runs     RunScratch
+}
+
+type datasetColumns struct {
+	names   []string
+	columns []*Column
+}
+
+// NewRowReader reads rows of source.
+func NewRowReader(source Source) *RowReader {
+	return &RowReader{source: source, datasets: map[string]*datasetColumns{}}
+}
+
+func (r *RowReader) columnsOf(dataset string) (*datasetColumns, error) {
+	if known := r.datasets[dataset]; known != nil {
+		return known, nil
+	}
+	catalog, d := r.source.Catalog(), &datasetColumns{}
+	if i := slices.IndexFunc(catalog, func(d Dataset) bool { return d.Name == dataset }); i >= 0 {
+		for _, info := range catalog[i].Columns {
+			c, err := r.source.Column(info.Name)
+			if err != nil {
+				return nil, err
+			}
+			d.names, d.columns = append(d.names, info.Name), append(d.columns, c)
+		}
+	}
+	r.datasets[dataset] = d
+	return d, nil
+}
+
+// Read gives the listed rows of a block, which must be in ascending order, with all their fields.
+func (r *RowReader) Read(block int, rows []uint32) (*event.Batch, error) {
+	dataset := r.source.Blocks()[block].Dataset
+	d, err := r.columnsOf(dataset)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := r.source.Runs(block, EverySecond, &r.runs)
+	if err != nil {
+		return nil, err
+	}
+	batch := &event.Batch{Origins: []event.Origin{{Dataset: dataset}}, Rows: make([]event.Row, len(rows))}
+	for i, row := range rows {
+		for runs[0].To <= row {
+			runs = runs[1:]
+		}
+		batch.Rows[i].Time = uint64(runs[0].Bucket) * 1e9
+	}
+	for i, c := range d.columns {
+		if err := r.readColumn(batch, d.names[i], c, block, rows); err != nil {
+			return nil, err
+		}
+	}
+	return batch, nil
+}
+
+// entriesPerFetch is about how many entries can be loaded in the time that fetching one takes.
+const entriesPerFetch = 256
+
+func (r *RowReader) readColumn(batch *event.Batch, name string, c *Column, block int, rows []uint32) error {
+	v := &r.vector
+	if err := c.Read(block, v); err != nil || v.Form == Absent {
+		return err
+	}
+	if v.Form != Numbers && len(rows)*entriesPerFetch >= c.Dictionary.Len() {
+		entries, err := c.Dictionary.Entries()
+		if err != nil {
+			return err
+		}
+		c.Dictionary = entries
+	}
+	index := uint32(len(batch.Names))
+	batch.Names = append(batch.Names, name)
+	for i, number := range rows {
+		value, err := valueAt(v, c.Dictionary, number)
+		row := &batch.Rows[i]
+		switch {
+		case err != nil:
+			return err
+		case value.Kind() == event.Null:
+			continue
+		case name == event.Nanos:
+			row.Time += value.Bits
+			continue
+		case name == event.Ordinal:
+			row.Class = event.Annotation
+		case name == event.Duration && value.Tag.Role() == event.Builtin:
+			row.Class = event.Span
+		}
+		row.Fields = append(row.Fields, event.Field{Name: index, Value: value})
+	}
+	return nil
+}
+
+func valueAt(v *Vector, dictionary Dictionary, row uint32) (event.Value, error) {
+	if v.Form == Numbers {
+		return v.Number(row), nil
+	}
+	if code := v.Code(row); code != 0 {
+		return dictionary.Value(code)
+	}
+	return event.Value{}, nil
+}

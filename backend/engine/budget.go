@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+var (
+	// ErrTooLarge marks a query that needs more memory than one may have.
+	ErrTooLarge = errors.New("the query needs too much memory")
+	// ErrBusy marks a query that needs memory which others are using. It may succeed later.
+	ErrBusy = errors.New("other queries are using the memory for queries")
+)
+
+// spareBytes is what a query may use whatever the others do, so that heavy ones cannot lock out light ones.
+const spareBytes = 8 << 20
+
+// memory accounts for all queries.
+type memory struct {
+	limit int64
+	used  atomic.Int64
+}
+
+// budget accounts for one query. It implements scan.Budget.
+type budget struct {
+	all   *memory
+	limit int64
+	used  atomic.Int64
+}
+
+func (m *memory) open(limit int64) *budget { return &budget{all: m, limit: limit} }
+
+func (b *budget) Charge(bytes int) error {
+	own, all := b.used.Add(int64(bytes)), b.all.used.Add(int64(bytes))
+	switch {
+	case bytes <= 0:
+		return nil
+	case own > b.limit:
+		return fmt.Errorf("%w: the limit is %d MiB", ErrTooLarge, b.limit>>20)
+	case all > b.all.limit && (own > spareBytes || all > b.all.limit+b.all.limit/4):
+		return ErrBusy
+	}
+	return nil
+}
+
+// release gives everything back.
+func (b *budget) release() { b.all.used.Add(-b.used.Swap(0)) }

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/store"
+)
+
+// DatasetInfo describes a dataset over all that is retained.
+type DatasetInfo struct {
+	Name, Slug  string
+	Columns     int
+	LastArrival int64
+}
+
+// ColumnInfo describes a column over all that is retained.
+type ColumnInfo struct {
+	column.Info
+	// LastArrival is that of the newest head or segment that has the column.
+	LastArrival int64
+}
+
+// datasets lists what each part says of the dataset with a slug, or of all if it is empty.
+// Segments come first, the newest first, since theirs are at hand. It adds the parts that it cannot read to failures.
+func (v *view) datasets(slug string, failures *[]string) iter.Seq[column.Dataset] {
+	return func(yield func(column.Dataset) bool) {
+		for _, tier := range [...]store.Tier{store.OnDisk, store.InHead} {
+			for _, part := range slices.Backward(v.parts) {
+				if part.Tier() != tier {
+					continue
+				}
+				source, done, err := part.Open()
+				if err != nil {
+					*failures = append(*failures, err.Error())
+					continue
+				}
+				catalog := source.Catalog()
+				done()
+				for _, d := range catalog {
+					if (slug == "" || event.Slug(d.Name) == slug) && !yield(d) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Datasets lists the datasets by slug. Each is named as it was last written.
+func (e *Engine) Datasets() ([]DatasetInfo, error) {
+	v, _ := e.open(false) // checkComplete reports the same below
+	defer v.close()
+	infos, columns := map[string]DatasetInfo{}, map[[2]string]bool{}
+	for d := range v.datasets("", &v.Missing) {
+		info := infos[event.Slug(d.Name)]
+		if info.Slug = event.Slug(d.Name); d.LastArrival >= info.LastArrival {
+			info.Name, info.LastArrival = d.Name, d.LastArrival
+		}
+		for _, c := range d.Columns {
+			if key := [2]string{info.Slug, c.Name}; !columns[key] && !event.IsHidden(c.Name) {
+				columns[key] = true
+				info.Columns++
+			}
+		}
+		infos[info.Slug] = info
+	}
+	return valuesByKey(infos), v.checkComplete()
+}
+
+// Columns lists by name the columns of the dataset with a slug, or of all if it is empty.
+func (e *Engine) Columns(slug string) ([]ColumnInfo, error) {
+	v, _ := e.open(false) // checkComplete reports the same below
+	defer v.close()
+	infos, found := map[string]ColumnInfo{}, slug == ""
+	for d := range v.datasets(slug, &v.Missing) {
+		found = true
+		for _, c := range d.Columns {
+			if !event.IsHidden(c.Name) {
+				c.Kinds |= infos[c.Name].Kinds
+				infos[c.Name] = ColumnInfo{c, max(d.LastArrival, infos[c.Name].LastArrival)}
+			}
+		}
+	}
+	if !found && len(v.Missing) == 0 {
+		return nil, fmt.Errorf("%w: %q", ErrNoDataset, slug)
+	}
+	return valuesByKey(infos), v.checkComplete()
+}
+
+func valuesByKey[T any](m map[string]T) []T {
+	values := make([]T, 0, len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}
+
+// relational matches the names that Honeycomb reads as a field of another span.
+var relational = regexp.MustCompile(`^(root|parent|child|any[23]?|none)\.`)
+
+// checkNames refuses an unknown dataset, and warns of each column that the dataset has never had.
+// It stops reading catalogs once it has met every name, which is mostly in the first.
+func (v *view) checkNames(plan *query.Plan) (warnings []string, err error) {
+	unseen, found := plan.Uses(), plan.Dataset == ""
+	if found && len(unseen) == 0 {
+		return nil, nil
+	}
+	var failures []string
+	var read []column.Dataset
+	for d := range v.datasets(plan.Dataset, &failures) {
+		found, read = true, append(read, d)
+		if unseen = slices.DeleteFunc(unseen, func(u query.Use) bool { return hasColumn(d, u.Column) }); len(unseen) == 0 {
+			return nil, nil
+		}
+	}
+	if len(failures) > 0 || len(v.Missing) > 0 { // the names may be in what cannot be read
+		return nil, nil
+	} else if !found {
+		return nil, fmt.Errorf("%w: %q", ErrNoDataset, plan.Dataset)
+	}
+	names := map[string]bool{}
+	for _, d := range read {
+		for _, c := range d.Columns {
+			if !event.IsHidden(c.Name) {
+				names[c.Name] = true
+			}
+		}
+	}
+	for _, u := range unseen {
+		if relational.MatchString(u.Column) {
+			return nil, &query.FieldError{Field: u.Field, Code: query.Invalid,
+				Description: fmt.Sprintf("there is no column %q, and relational fields are not supported", u.Column)}
+		}
+		warning := fmt.Sprintf("column %q has never been seen", u.Column)
+		if nearest := nearestName(u.Column, names); nearest != "" {
+			warning += fmt.Sprintf("; the nearest is %q", nearest)
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings, nil
+}
+
+func hasColumn(d column.Dataset, name string) bool {
+	_, ok := slices.BinarySearchFunc(d.Columns, name, func(c column.Info, name string) int { return strings.Compare(c.Name, name) })
+	return ok
+}
+
+func nearestName(name string, names map[string]bool) (nearest string) {
+	// Comparing takes time in the product of the lengths, so only the start of a long name counts.
+	start := func(s string) string { return strings.ToLower(s[:min(len(s), 64)]) }
+	least, name := 0, start(name)
+	for other := range names {
+		if d := levenshtein.ComputeDistance(name, start(other)); nearest == "" || d < least || d == least && other < nearest {
+			nearest, least = other, d
+		}
+	}
+	return nearest
+}

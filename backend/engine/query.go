@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/scan"
+)
+
+// Result is the answer to a query. Its memory counts against the budget until Close.
+type Result struct {
+	*Coverage
+	Warnings []string
+	// Totals has the groups over the whole time range, in bucket 0.
+	Totals Table
+	// Series has the same groups, in the same order, by time bucket. It is empty if the plan wants no series.
+	Series Table
+
+	budget *budget
+}
+
+// Table is the chosen groups of a Partial, in order.
+type Table struct {
+	*scan.Partial
+	Chosen []scan.Group
+}
+
+// Close ends the use of the result.
+func (r *Result) Close() { r.budget.release() }
+
+// Query runs a plan. Unless allowPartial, data that cannot be read gives an *IncompleteError.
+func (e *Engine) Query(ctx context.Context, plan *query.Plan, allowPartial bool) (*Result, error) {
+	v, err := e.open(allowPartial)
+	defer v.close()
+	r := &Result{Coverage: &v.Coverage, budget: v.budget}
+	if err == nil {
+		r.Warnings, err = v.checkNames(plan)
+	}
+	if err == nil {
+		err = v.scan(ctx, plan, func(job scan.Job) (scan.Report, error) { return r.compute(ctx, job) })
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Result) compute(ctx context.Context, job scan.Job) (scan.Report, error) {
+	all, report, err := scan.Aggregate(ctx, job)
+	if err != nil || len(report.Failed) > 0 {
+		return report, err
+	}
+	totals := all.Totals()
+	chosen, err := choose(ctx, job.Plan, totals)
+	r.Totals, r.Series = Table{totals, chosen}, Table{}
+	switch {
+	case err != nil || job.Plan.Grid.Step == 0 || len(chosen) == 0:
+	case all.HasSeries():
+		r.Series = Table{all, chosen}
+	default:
+		var second scan.Report
+		r.Series.Partial, r.Series.Chosen, second, err = scan.AggregateGroups(ctx, job, totals, chosen)
+		report.RowsRead, report.Failed = report.RowsRead+second.RowsRead, second.Failed
+	}
+	return report, err
+}
+
+// Trace is the rows that have one trace id. Its memory counts against the budget until Close.
+type Trace struct {
+	*Coverage
+	// Rows is as scan.Collect gives them.
+	Rows [][]*event.Batch
+
+	budget *budget
+}
+
+// Close ends the use of the trace.
+func (t *Trace) Close() { t.budget.release() }
+
+// Trace finds a trace's rows in all that is retained. The id is in its stored form.
+func (e *Engine) Trace(ctx context.Context, id string, allowPartial bool) (*Trace, error) {
+	v, err := e.open(allowPartial)
+	defer v.close()
+	t := &Trace{Coverage: &v.Coverage, budget: v.budget}
+	if err == nil {
+		err = v.scan(ctx, query.TracePlan(id), func(job scan.Job) (report scan.Report, err error) {
+			t.Rows, report, err = scan.Collect(ctx, job)
+			return report, err
+		})
+	}
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}

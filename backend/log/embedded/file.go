@@ -1,0 +1,121 @@
+package embedded
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/log"
+)
+
+var format = encoding.Format{Magic: "SPLG", Version: 1}
+
+const (
+	fileHeaderSize  = encoding.HeaderSize + encoding.ChecksumSize
+	frameHeaderSize = 4 + 8 + 8 + 4 + encoding.ChecksumSize
+)
+
+// frame is the header of one record.
+type frame struct {
+	size   int
+	offset log.Offset
+	// synced is the offset up to which the log was durable when the frame was written.
+	synced   log.Offset
+	checksum uint32
+}
+
+func appendFrame(dst, record []byte, offset, synced log.Offset) []byte {
+	start := len(dst)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(record)))
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(offset))
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(synced))
+	dst = binary.LittleEndian.AppendUint32(dst, encoding.Checksum(record))
+	return append(encoding.AppendChecksum(dst, start), record...)
+}
+
+func parseFrame(header []byte) (f frame, ok bool) {
+	f = frame{
+		size:     int(binary.LittleEndian.Uint32(header)),
+		offset:   log.Offset(binary.LittleEndian.Uint64(header[4:])),
+		synced:   log.Offset(binary.LittleEndian.Uint64(header[12:])),
+		checksum: binary.LittleEndian.Uint32(header[20:]),
+	}
+	stored := binary.LittleEndian.Uint32(header[frameHeaderSize-encoding.ChecksumSize:])
+	return f, f.size <= MaxRecordBytes && stored == encoding.Checksum(header[:frameHeaderSize-encoding.ChecksumSize])
+}
+
+// position is where a record begins.
+type position struct {
+	file   log.Offset // the offset of the file's first record
+	at     int64
+	offset log.Offset
+}
+
+func startOf(file *os.File, first log.Offset) (position, error) {
+	header := make([]byte, fileHeaderSize)
+	err := readAt(file, header, 0)
+	if err == nil {
+		_, err = format.Open(header)
+	}
+	if err != nil {
+		return position{}, fmt.Errorf("log file %s: %w", file.Name(), err)
+	}
+	return position{first, fileHeaderSize, first}, nil
+}
+
+func readAt(file *os.File, b []byte, at int64) error {
+	_, err := file.ReadAt(b, at)
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w: the file ends early", encoding.ErrCorrupt)
+	}
+	return err
+}
+
+// next reads the record at p into the buffer and moves p past it.
+func (p *position) next(file *os.File, buffer *[]byte) (record []byte, err error) {
+	var header [frameHeaderSize]byte
+	if err = readAt(file, header[:], p.at); err == nil {
+		if f, ok := parseFrame(header[:]); !ok || f.offset != p.offset {
+			err = fmt.Errorf("%w: bad frame header", encoding.ErrCorrupt)
+		} else {
+			*buffer = encoding.Resize(*buffer, f.size)
+			if err = readAt(file, *buffer, p.at+frameHeaderSize); err == nil && encoding.Checksum(*buffer) != f.checksum {
+				err = fmt.Errorf("%w: checksum mismatch", encoding.ErrCorrupt)
+			}
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("log file %s, byte %d: %w", file.Name(), p.at, err)
+	}
+	p.at, p.offset = p.at+frameHeaderSize+int64(len(*buffer)), p.offset+1
+	return *buffer, nil
+}
+
+// repairTail finds the end of the newest file, and cuts off what a crash left unfinished.
+// A bad record that a later one shows to have been durable is damage, and is an error.
+func repairTail(file *os.File, first log.Offset) (end position, cut int, err error) {
+	if end, err = startOf(file, first); err != nil {
+		return end, 0, err
+	}
+	var buffer []byte
+	for err == nil {
+		_, err = end.next(file, &buffer)
+	}
+	if !errors.Is(err, encoding.ErrCorrupt) {
+		return end, 0, err
+	}
+	tail, readErr := io.ReadAll(io.NewSectionReader(file, end.at, 1<<62))
+	if readErr != nil {
+		return end, 0, readErr
+	}
+	for rest := tail; len(rest) >= frameHeaderSize; rest = rest[1:] {
+		if f, ok := parseFrame(rest); ok && f.synced > end.offset {
+			return end, 0, err
+		}
+	}
+	// What is kept may have been written but never synced. It is about to be served, so it must be.
+	return end, len(tail), errors.Join(file.Truncate(end.at), file.Sync())
+}

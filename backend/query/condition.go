@@ -1,0 +1,109 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spanieldb/spaniel/backend/event"
+)
+
+// Test is what a condition asks of a value.
+type Test uint8
+
+// The tests.
+const (
+	Exists Test = iota
+	Equal       // to one of the values
+	Less
+	LessOrEqual
+	Greater
+	GreaterOrEqual
+	StartsWith
+	EndsWith
+	Contains
+)
+
+// Condition tests one column.
+type Condition struct {
+	Column string
+	Test   Test
+	// Negated keeps the rows that fail the test, and so also those that lack the column.
+	Negated bool
+	Values  []event.Value
+
+	candidates map[string][]event.Value // of Equal, by equalityKey
+}
+
+// NewCondition makes a condition. Exists takes no value, Equal any number, and the others one.
+func NewCondition(column string, test Test, negated bool, values ...event.Value) *Condition {
+	c := &Condition{Column: column, Test: test, Negated: negated, Values: values}
+	switch test {
+	case Equal:
+		c.candidates = make(map[string][]event.Value, len(values))
+		for _, v := range values {
+			if key := equalityKey(v); !slices.Contains(c.candidates[key], v) {
+				c.candidates[key] = append(c.candidates[key], v)
+			}
+		}
+	case StartsWith, EndsWith, Contains:
+		c.Values = []event.Value{event.StringValue(values[0].Text())}
+	}
+	return c
+}
+
+// equalityKey is the same for any two values that compare equal.
+func equalityKey(v event.Value) string {
+	if number := v.Number(); number.Kind() != event.Null {
+		return number.Text()
+	}
+	return v.Text()
+}
+
+// Keeps reports whether a row with this value passes the condition.
+func (c *Condition) Keeps(v event.Value) bool { return c.Passes(v) != c.Negated }
+
+// Passes reports whether a value passes the test, before any negation. Null passes none.
+func (c *Condition) Passes(v event.Value) bool {
+	if v.Kind() == event.Null {
+		return false
+	}
+	switch c.Test {
+	case Exists:
+		return true
+	case Equal:
+		return slices.ContainsFunc(c.candidates[equalityKey(v)], func(candidate event.Value) bool {
+			order, ok := event.Compare(v, candidate)
+			return ok && order == 0
+		})
+	case StartsWith, EndsWith, Contains:
+		return c.PassesText(v.Text())
+	}
+	order, ok := event.Compare(v, c.Values[0])
+	return ok && c.Test.Accepts(order)
+}
+
+// OnText reports whether the test looks only at a value's text.
+func (t Test) OnText() bool { return t >= StartsWith }
+
+// PassesText is Passes for a test that is OnText.
+func (c *Condition) PassesText(text string) bool {
+	switch c.Test {
+	case StartsWith:
+		return strings.HasPrefix(text, c.Values[0].Str)
+	case EndsWith:
+		return strings.HasSuffix(text, c.Values[0].Str)
+	default:
+		return strings.Contains(text, c.Values[0].Str)
+	}
+}
+
+// Accepts reports whether a comparing test passes a value that is in this order to the condition's value.
+func (t Test) Accepts(order int) bool {
+	switch {
+	case order < 0:
+		return t == Less || t == LessOrEqual
+	case order > 0:
+		return t == Greater || t == GreaterOrEqual
+	}
+	return t == Equal || t == LessOrEqual || t == GreaterOrEqual
+}

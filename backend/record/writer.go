@@ -1,0 +1,146 @@
+// Package record is the form in which events pass through the log: a batch for one partition,
+// with names and origins written once. docs/formats.md has the layout.
+package record
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/event"
+)
+
+var format = encoding.Format{Magic: "SPRC", Version: 1}
+
+const (
+	// Overhead bounds what a record takes beyond the event.Batch.Size of its rows and origins,
+	// and the names of its datasets.
+	Overhead = 64
+	// targetBytes of rows close a record. They are enough to compress well and few enough to apply quickly.
+	targetBytes = 1 << 20
+	// hasFingerprint is set in a row's class byte.
+	hasFingerprint = 0x80
+)
+
+// Writer packs rows into records. All calls between two of Finish must pass the same batch,
+// whose names and origins may only grow. It is not safe for concurrent use.
+type Writer struct {
+	maxBytes       int
+	names, origins table
+	rows           []byte
+	rowCount       int
+	fieldCount     int
+	lastTime       uint64
+	body           []byte
+	records        [][]byte
+}
+
+// table numbers those of a batch's names or origins that the open record uses, and holds their bytes.
+type table struct {
+	numbers []uint32 // by index in the batch, from 1
+	used    []uint32
+	bytes   []byte
+}
+
+func (t *table) has(index uint32) bool { return int(index) < len(t.numbers) && t.numbers[index] != 0 }
+
+func (t *table) add(index uint32) {
+	for int(index) >= len(t.numbers) {
+		t.numbers = append(t.numbers, 0)
+	}
+	t.used = append(t.used, index)
+	t.numbers[index] = uint32(len(t.used))
+}
+
+// drain appends the table to dst and empties it.
+func (t *table) drain(dst []byte) []byte {
+	dst = append(encoding.AppendCount(dst, len(t.used)), t.bytes...)
+	for _, index := range t.used {
+		t.numbers[index] = 0
+	}
+	t.used, t.bytes = t.used[:0], t.bytes[:0]
+	return dst
+}
+
+// NewWriter makes records of at most maxBytes.
+func NewWriter(maxBytes int) *Writer { return &Writer{maxBytes: maxBytes} }
+
+// Add writes the batch's rows, which share an origin, into one record. They must fit an empty one.
+func (w *Writer) Add(batch *event.Batch, arrival time.Time) {
+	index := batch.Rows[0].Origin
+	origin := &batch.Origins[index]
+	size := Overhead + len(w.names.bytes) + len(w.origins.bytes) + len(w.rows)
+	if !w.origins.has(index) {
+		size += len(origin.Dataset) + batch.Size(origin.Fields)
+	}
+	for i := range batch.Rows {
+		size += batch.Size(batch.Rows[i].Fields)
+	}
+	if size > w.maxBytes || len(w.rows) >= targetBytes {
+		w.closeRecord(arrival)
+	}
+	if !w.origins.has(index) {
+		w.origins.add(index)
+		w.origins.bytes = w.appendFields(encoding.AppendText(w.origins.bytes, origin.Dataset), batch, origin.Fields)
+	}
+	for i := range batch.Rows {
+		row := &batch.Rows[i]
+		if row.Fingerprint == (event.Fingerprint{}) {
+			w.rows = append(w.rows, byte(row.Class))
+		} else {
+			w.rows = append(append(w.rows, byte(row.Class)|hasFingerprint), row.Fingerprint[:]...)
+		}
+		w.rows = binary.AppendUvarint(w.rows, uint64(w.origins.numbers[index]-1))
+		w.rows = binary.AppendVarint(w.rows, int64(row.Time-w.lastTime))
+		w.rows = w.appendFields(w.rows, batch, row.Fields)
+		w.lastTime = row.Time
+		w.rowCount++
+	}
+}
+
+func (w *Writer) appendFields(dst []byte, batch *event.Batch, fields []event.Field) []byte {
+	w.fieldCount += len(fields)
+	dst = encoding.AppendCount(dst, len(fields))
+	for i := range fields {
+		f := &fields[i]
+		if !w.names.has(f.Name) {
+			w.names.add(f.Name)
+			w.names.bytes = encoding.AppendText(w.names.bytes, batch.Names[f.Name])
+		}
+		dst = append(binary.AppendUvarint(dst, uint64(w.names.numbers[f.Name]-1)), byte(f.Tag))
+		switch f.Kind() {
+		case event.String:
+			dst = encoding.AppendText(dst, f.Str)
+		case event.Float:
+			dst = binary.LittleEndian.AppendUint64(dst, f.Bits)
+		default:
+			dst = binary.AppendVarint(dst, f.Int())
+		}
+	}
+	return dst
+}
+
+func (w *Writer) closeRecord(arrival time.Time) {
+	if w.rowCount == 0 {
+		return
+	}
+	body := w.origins.drain(w.names.drain(encoding.AppendCount(w.body[:0], w.fieldCount)))
+	w.body = append(encoding.AppendCount(body, w.rowCount), w.rows...)
+	record := binary.AppendVarint(format.Append(w.rows[:0]), arrival.UnixMilli())
+	record = encoding.AppendChecksum(encoding.AppendCompressed(record, w.body), 0)
+	w.records = append(w.records, append([]byte(nil), record...))
+	w.rows, w.rowCount, w.fieldCount, w.lastTime = record[:0], 0, 0, 0
+}
+
+// Finish gives the records, and leaves the Writer ready for another batch.
+func (w *Writer) Finish(arrival time.Time) [][]byte {
+	w.closeRecord(arrival)
+	records := w.records
+	w.records = nil
+	return records
+}
+
+// Partition is the partition of a trace. It depends on nothing but its arguments.
+func Partition(traceID string, partitions int) int {
+	return int(event.StringValue(traceID).Hash() % uint64(partitions))
+}

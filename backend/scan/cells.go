@@ -1,0 +1,152 @@
+package scan
+
+import (
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/query"
+)
+
+// cells is the state of every calculation for every group and time bucket.
+// The cell of a group in a bucket is group*buckets + bucket.
+type cells struct {
+	buckets int
+	size    int // the number of cells
+	rows    counts
+	columns []columnCells // by measured column
+	all     []aggregator  // of rows and columns, in a fixed order
+}
+
+// columnCells is what is kept of one column. What no calculation needs is nil.
+type columnCells struct {
+	count     *counts
+	sums      *sums
+	extremes  *extremes
+	quantiles *quantiles
+	heatmap   *heatmap
+	distinct  *distinct
+	numeric   []numericAggregator
+}
+
+// aggregator keeps one kind of state for each cell.
+type aggregator interface {
+	// grow makes room for a number of cells.
+	grow(cells int)
+	// merge adds cells of another aggregator of the same type.
+	merge(other aggregator, moves []move)
+	// bytes gives the memory that each cell takes from the start, and the memory in use.
+	bytes() (perCell, total int)
+}
+
+// move says that a cell of another aggregator is added to a cell of this one.
+type move struct{ to, from uint32 }
+
+// numericAggregator takes one finite number for each of a target's places.
+type numericAggregator interface {
+	aggregator
+	// addInts may overwrite scratch, which is as long as values.
+	addInts(t *target, values []int64, scratch []float64)
+	addFloats(t *target, values []float64)
+}
+
+func newCells(m *measures, buckets int) *cells {
+	c := &cells{buckets: buckets, columns: make([]columnCells, len(m.columns))}
+	c.all = []aggregator{&c.rows}
+	for i, measured := range m.columns {
+		s := &c.columns[i]
+		if measured.needs(query.Count) {
+			s.count = &counts{}
+			c.all = append(c.all, s.count)
+		}
+		if measured.needs(query.CountDistinct) {
+			s.distinct = &distinct{}
+			c.all = append(c.all, s.distinct)
+		}
+		if measured.needs(query.Sum, query.Avg) {
+			s.sums = &sums{}
+			s.numeric = append(s.numeric, s.sums)
+		}
+		if measured.needs(query.Min, query.Max) {
+			s.extremes = &extremes{}
+			s.numeric = append(s.numeric, s.extremes)
+		}
+		if measured.needs(query.Percentile) {
+			s.quantiles = &quantiles{}
+			s.numeric = append(s.numeric, s.quantiles)
+		}
+		if measured.needs(query.Heatmap) {
+			s.heatmap = &heatmap{}
+			s.numeric = append(s.numeric, s.heatmap)
+		}
+		for _, n := range s.numeric {
+			c.all = append(c.all, n)
+		}
+	}
+	return c
+}
+
+func (c *cells) grow(groups int) {
+	if size := groups * c.buckets; size > c.size {
+		c.size = size
+		for _, a := range c.all {
+			a.grow(size)
+		}
+	}
+}
+
+func (c *cells) bytesToGrow(groups int) (bytes int) {
+	if added := groups*c.buckets - c.size; added > 0 {
+		for _, a := range c.all {
+			perCell, _ := a.bytes()
+			bytes += added * perCell
+		}
+	}
+	return bytes
+}
+
+func (c *cells) bytes() (bytes int) {
+	for _, a := range c.all {
+		_, total := a.bytes()
+		bytes += total
+	}
+	return bytes
+}
+
+// merge adds the cells of other that have rows. It has as many buckets as c, or c has one.
+// number gives the number here of a group of other.
+func (c *cells) merge(other *cells, number func(group uint32) uint32) {
+	moves, groups := make([]move, 0, min(other.size, column.MaxBlockRows)+other.buckets), 0
+	flush := func() {
+		c.grow(groups)
+		for i, a := range c.all {
+			a.merge(other.all[i], moves)
+		}
+		moves = moves[:0]
+	}
+	for first := 0; first < other.size; first += other.buckets {
+		group := -1
+		for bucket, rows := range other.rows.rows[first : first+other.buckets] {
+			if rows == 0 {
+				continue
+			}
+			if group < 0 {
+				group = int(number(uint32(first / other.buckets)))
+				groups = max(groups, group+1)
+			}
+			moves = append(moves, move{to: uint32(group*c.buckets + min(bucket, c.buckets-1)), from: uint32(first + bucket)})
+		}
+		if len(moves) >= column.MaxBlockRows {
+			flush()
+		}
+	}
+	flush()
+}
+
+// extend lengthens s to n items, of which the new ones are blank.
+func extend[T any](s []T, n int, blank T) []T {
+	if n <= len(s) {
+		return s
+	}
+	old := len(s)
+	s = column.Reserve(s, n-old)[:n]
+	fill(s[old:], blank)
+	return s
+}

@@ -1,0 +1,70 @@
+package scan
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
+)
+
+// codeSet is the entries of one dictionary that pass a condition's test.
+type codeSet struct {
+	passes      []uint8 // 1 or 0 by code; nil if no entry passes
+	first, last uint32
+}
+
+// maxSought is the most values that are each looked up, where they could be matched in one pass over the entries.
+const maxSought = 8
+
+func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*column.Entries, error)) (*codeSet, error) {
+	set := &codeSet{}
+	// What equals a value that is no number has the same text, so the dictionary need not be loaded.
+	isNumber := func(v event.Value) bool { return v.Number().Kind() != event.Null }
+	if c.Test == query.Equal && len(c.Values) <= maxSought && !slices.ContainsFunc(c.Values, isNumber) {
+		for i, v := range c.Values {
+			if slices.Contains(c.Values[:i], v) {
+				continue
+			}
+			codes, err := dictionary.Find(v.Text())
+			if err != nil {
+				return nil, err
+			}
+			for _, code := range codes {
+				set.add(code, dictionary.Len())
+			}
+		}
+		return set, nil
+	}
+	entries, err := load()
+	if err != nil {
+		return nil, err
+	}
+	onText, n := c.Test.OnText(), entries.Len()
+	for code := uint32(1); int(code) <= n; code++ {
+		if onText && c.PassesText(entries.Text(code)) || !onText && c.Passes(entries.At(code)) {
+			set.add(code, n)
+		}
+	}
+	return set, nil
+}
+
+func (s *codeSet) add(code uint32, entries int) {
+	if s.passes == nil {
+		s.passes, s.first = make([]uint8, entries+1), code
+	}
+	s.passes[code], s.first, s.last = 1, min(s.first, code), max(s.last, code)
+}
+
+// within says how many of the codes from least to greatest pass.
+func (s *codeSet) within(least, greatest uint32) outcome {
+	from, to := max(least, s.first), min(greatest, s.last)
+	switch {
+	case from > to || bytes.IndexByte(s.passes[from:to+1], 1) < 0:
+		return none
+	case bytes.IndexByte(s.passes[least:greatest+1], 0) < 0:
+		return all
+	}
+	return some
+}

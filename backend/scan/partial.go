@@ -1,0 +1,124 @@
+package scan
+
+import (
+	"iter"
+
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/sketch"
+)
+
+// Partial is a plan's result over some rows: every group, before havings, orders and the limit.
+// Partials over different rows merge into the Partial over them all. It is not safe for concurrent use.
+type Partial struct {
+	plan     *query.Plan
+	measures *measures
+	groups   *groups
+	cells    *cells
+}
+
+// Group is the number of a group within one Partial.
+type Group uint32
+
+func newPartial(plan *query.Plan, m *measures, g *groups) *Partial {
+	p := &Partial{plan: plan, measures: m, groups: g, cells: newCells(m, plan.Grid.Buckets())}
+	if len(plan.Breakdowns) == 0 {
+		p.cells.grow(1)
+	}
+	return p
+}
+
+// Bytes is the memory in use.
+func (p *Partial) Bytes() int { return p.groups.bytes() + p.cells.bytes() }
+
+// HasSeries reports whether the Partial has each of the plan's time buckets, and not just their total.
+func (p *Partial) HasSeries() bool { return p.cells.buckets == p.plan.Grid.Buckets() }
+
+// Merge adds a Partial of the same plan over other rows. The series stay only if both have them.
+func (p *Partial) Merge(other *Partial) {
+	if !other.HasSeries() {
+		p.dropSeries()
+	}
+	keys := make([]uint32, len(p.groups.keys))
+	p.cells.merge(other.cells, func(group uint32) uint32 {
+		if p.groups.closed { // both were made with the same groups
+			return group
+		}
+		return p.groups.adopt(other.groups, group, keys)
+	})
+}
+
+func (p *Partial) dropSeries() { p.cells = p.Totals().cells }
+
+// Totals gives the same groups with all their rows in bucket 0. It may be p itself.
+func (p *Partial) Totals() *Partial {
+	if p.cells.buckets == 1 {
+		return p
+	}
+	totals := *p
+	totals.cells = newCells(p.measures, 1)
+	totals.cells.grow(p.cells.size / p.cells.buckets)
+	totals.cells.merge(p.cells, func(group uint32) uint32 { return group })
+	return &totals
+}
+
+// Groups lists the groups of a Partial with one bucket. Without breakdowns there is one, even if it has no rows.
+func (p *Partial) Groups() iter.Seq[Group] {
+	return func(yield func(Group) bool) {
+		for group, rows := range p.cells.rows.rows {
+			if (rows > 0 || len(p.plan.Breakdowns) == 0) && !yield(Group(group)) {
+				return
+			}
+		}
+	}
+}
+
+// Key is a group's value of a breakdown.
+func (p *Partial) Key(group Group, breakdown int) event.Value {
+	return p.groups.value(uint32(group), breakdown)
+}
+
+func (p *Partial) cell(group Group, bucket int) int { return int(group)*p.cells.buckets + bucket }
+
+// Rows is the number of stored rows of a group in a bucket, whatever their weight.
+func (p *Partial) Rows(group Group, bucket int) int64 {
+	return itemOr(p.cells.rows.rows, p.cell(group, bucket), 0)
+}
+
+// Value is the result of a calculation other than HEATMAP for a group in a bucket that has rows.
+// It is null if there was no number to work on.
+func (p *Partial) Value(group Group, bucket, calculation int) event.Value {
+	cell, c := p.cell(group, bucket), &p.plan.Calculations[calculation]
+	if c.Column == "" {
+		return p.cells.rows.weight(cell)
+	}
+	state := &p.cells.columns[p.measures.columnOf[calculation]]
+	switch c.Op {
+	case query.Count:
+		return state.count.weight(cell)
+	case query.CountDistinct:
+		return event.IntValue(state.distinct.cells[cell].Count())
+	case query.Sum, query.Avg:
+		sum, weight := state.sums.sum(cell)
+		if c.Op == query.Avg && weight > 0 {
+			return event.FloatValue(sum.Number().Float() / weight)
+		}
+		return sum
+	case query.Min, query.Max:
+		least, greatest := state.extremes.bounds(cell)
+		if c.Op == query.Min {
+			return least
+		}
+		return greatest
+	case query.Percentile:
+		if value, ok := state.quantiles.cells[cell].Quantile(c.Share); ok {
+			return event.FloatValue(value)
+		}
+	}
+	return event.Value{}
+}
+
+// Histogram is the result of a HEATMAP for a group in a bucket, or nil if there was no number.
+func (p *Partial) Histogram(group Group, bucket, calculation int) *sketch.Histogram {
+	return p.cells.columns[p.measures.columnOf[calculation]].heatmap.Histogram(p.cell(group, bucket))
+}

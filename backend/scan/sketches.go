@@ -1,0 +1,117 @@
+package scan
+
+import (
+	"unsafe"
+
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/sketch"
+)
+
+// sketches keeps a sketch for each cell.
+type sketches[T any] struct {
+	cells []T
+	held  int // the bytes that the sketches have allocated
+}
+
+func (s *sketches[T]) grow(cells int) { s.cells = extend(s.cells, cells, *new(T)) }
+
+func (s *sketches[T]) bytes() (int, int) {
+	size := int(unsafe.Sizeof(*new(T)))
+	return size, size*cap(s.cells) + s.held
+}
+
+type quantiles struct{ sketches[sketch.Quantiles] }
+
+func (q *quantiles) addInts(t *target, values []int64, scratch []float64) {
+	q.addFloats(t, toFloats(values, scratch))
+}
+
+func (q *quantiles) addFloats(t *target, values []float64) {
+	for _, p := range t.pieces {
+		q.held += q.cells[p.cell].AddAll(values[p.from:p.to], t.weight)
+	}
+	if t.unweighted() {
+		q.held += sketch.AddEach(q.cells, t.cells, values)
+		return
+	}
+	for i, cell := range t.cells {
+		q.held += q.cells[cell].Add(values[i], t.weightOf(i))
+	}
+}
+
+func (q *quantiles) merge(other aggregator, moves []move) {
+	from := other.(*quantiles)
+	for _, m := range moves {
+		q.held += q.cells[m.to].Merge(&from.cells[m.from])
+	}
+}
+
+type heatmap struct{ sketch.Heatmap }
+
+func (*heatmap) grow(int) {}
+
+func (h *heatmap) bytes() (int, int) { return 8, h.Bytes() }
+
+func (h *heatmap) addInts(t *target, values []int64, scratch []float64) {
+	h.add(t, toFloats(values, scratch), true)
+}
+
+func (h *heatmap) addFloats(t *target, values []float64) { h.add(t, values, false) }
+
+func (h *heatmap) add(t *target, values []float64, integer bool) {
+	for _, p := range t.pieces {
+		h.AddAll(int(p.cell), values[p.from:p.to], t.weight, integer)
+	}
+	for i, cell := range t.cells {
+		h.Add(int(cell), values[i], t.weightOf(i), integer)
+	}
+}
+
+func (h *heatmap) merge(other aggregator, moves []move) {
+	from := other.(*heatmap)
+	for _, m := range moves {
+		h.Merge(int(m.to), &from.Heatmap, int(m.from))
+	}
+}
+
+type distinct struct{ sketches[sketch.Distinct] }
+
+func (d *distinct) addNumbers(t *target, tag event.Tag, bits []uint64) {
+	for _, p := range t.pieces {
+		for _, value := range bits[p.from:p.to] {
+			d.held += d.cells[p.cell].Add(event.Value{Bits: value, Tag: tag}.Hash())
+		}
+	}
+	for i, cell := range t.cells {
+		d.held += d.cells[cell].Add(event.Value{Bits: bits[i], Tag: tag}.Hash())
+	}
+}
+
+// addCodes skips a code that last went to the same cell, which lastCell remembers. Most do.
+func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, lastCell []uint32, scratch *rowBuffer) {
+	for _, p := range t.pieces {
+		stamp, n := p.cell+1, uint32(0)
+		lastCell[0] = stamp // rows with no value
+		for _, code := range codes[p.from:p.to] {
+			scratch[n&rowMask] = code
+			n += bit(lastCell[code] != stamp)
+			lastCell[code] = stamp
+		}
+		for _, code := range scratch[:n] {
+			d.held += d.cells[p.cell].Add(hashes[code])
+		}
+	}
+	for i, cell := range t.cells {
+		if code := codes[i]; code != 0 && lastCell[code] != cell+1 {
+			lastCell[code] = cell + 1
+			d.held += d.cells[cell].Add(hashes[code])
+		}
+	}
+}
+
+func (d *distinct) merge(other aggregator, moves []move) {
+	from := other.(*distinct)
+	for _, m := range moves {
+		d.held += d.cells[m.to].Merge(&from.cells[m.from])
+	}
+}

@@ -1,0 +1,195 @@
+package scan
+
+import (
+	"math/big"
+	"math/bits"
+
+	"github.com/spanieldb/spaniel/backend/event"
+)
+
+// counts keeps the number of rows and their weight.
+type counts struct {
+	rows []int64
+	// excess is by how much the weights pass 1 a row. It is as long as rows once any does.
+	excess []float64
+}
+
+func (c *counts) grow(cells int) { c.rows = extend(c.rows, cells, 0) }
+
+func (c *counts) bytes() (int, int) { return 8, 8 * (cap(c.rows) + cap(c.excess)) }
+
+func (c *counts) add(t *target) {
+	rows := c.rows
+	for _, p := range t.pieces {
+		rows[p.cell] += int64(p.to - p.from)
+	}
+	for _, cell := range t.cells {
+		rows[cell]++
+	}
+	if t.unweighted() {
+		return
+	}
+	c.excess = extend(c.excess, len(rows), 0)
+	for _, p := range t.pieces {
+		c.excess[p.cell] += float64(p.to-p.from) * (t.weight - 1)
+	}
+	for i, cell := range t.cells {
+		c.excess[cell] += t.weightOf(i) - 1
+	}
+}
+
+func (c *counts) merge(other aggregator, moves []move) {
+	from := other.(*counts)
+	for _, m := range moves {
+		c.rows[m.to] += from.rows[m.from]
+		if int(m.from) < len(from.excess) {
+			c.excess = extend(c.excess, len(c.rows), 0)
+			c.excess[m.to] += from.excess[m.from]
+		}
+	}
+}
+
+func (c *counts) weight(cell int) event.Value {
+	if excess := itemOr(c.excess, cell, 0); excess != 0 {
+		return event.FloatValue(float64(c.rows[cell]) + excess)
+	}
+	return event.IntValue(c.rows[cell])
+}
+
+func itemOr[T any](s []T, i int, blank T) T {
+	if i < len(s) {
+		return s[i]
+	}
+	return blank
+}
+
+// sums keeps Ints of weight 1 in a sum that is exact, and all else in a float. Each list grows when it is used.
+type sums struct {
+	size   int
+	ints   []intSum
+	floats []floatSum
+}
+
+// intSum is a 128-bit sum and the number of its terms.
+type intSum struct {
+	low     uint64
+	high, n int64
+}
+
+func (s *intSum) add(other intSum) {
+	var carry uint64
+	s.low, carry = bits.Add64(s.low, other.low, 0)
+	s.high += other.high + int64(carry)
+	s.n += other.n
+}
+
+func oneInt(v int64) intSum { return intSum{uint64(v), v >> 63, 1} }
+
+type floatSum struct{ sum, weight float64 }
+
+func (s *floatSum) add(sum, weight float64) {
+	s.sum += sum
+	s.weight += weight
+}
+
+func (s *sums) grow(cells int) { s.size = cells }
+
+func (s *sums) bytes() (int, int) { return 24, 24*cap(s.ints) + 16*cap(s.floats) }
+
+func (s *sums) addInts(t *target, values []int64, scratch []float64) {
+	if t.weights == nil && t.weight != 1 {
+		s.addFloats(t, toFloats(values, scratch))
+		return
+	}
+	s.ints = extend(s.ints, s.size, intSum{})
+	if t.weights != nil {
+		s.floats = extend(s.floats, s.size, floatSum{})
+	}
+	for _, p := range t.pieces {
+		var total intSum
+		for _, v := range values[p.from:p.to] {
+			total.add(oneInt(v))
+		}
+		s.ints[p.cell].add(total)
+	}
+	for i, cell := range t.cells {
+		if weight := t.weightOf(i); weight == 1 {
+			s.ints[cell].add(oneInt(values[i]))
+		} else {
+			s.floats[cell].add(weight*float64(values[i]), weight)
+		}
+	}
+}
+
+func toFloats(values []int64, out []float64) []float64 {
+	out = out[:len(values)]
+	for i, v := range values {
+		out[i] = float64(v)
+	}
+	return out
+}
+
+func (s *sums) addFloats(t *target, values []float64) {
+	s.floats = extend(s.floats, s.size, floatSum{})
+	floats := s.floats
+	for _, p := range t.pieces {
+		floats[p.cell].add(t.weight*total(values[p.from:p.to]), t.weight*float64(p.to-p.from))
+	}
+	values = values[:len(t.cells)]
+	if t.weights == nil {
+		weight := t.weight
+		for i, cell := range t.cells {
+			floats[cell].add(weight*values[i], weight)
+		}
+		return
+	}
+	for i, cell := range t.cells {
+		floats[cell].add(t.weights[i]*values[i], t.weights[i])
+	}
+}
+
+// total adds in four lanes, so that one addition need not wait for the last.
+func total(values []float64) float64 {
+	var a, b, c, d float64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d = a+values[0], b+values[1], c+values[2], d+values[3]
+	}
+	for _, v := range values {
+		a += v
+	}
+	return a + b + c + d
+}
+
+func (s *sums) merge(other aggregator, moves []move) {
+	from := other.(*sums)
+	if from.ints != nil {
+		s.ints = extend(s.ints, s.size, intSum{})
+		for _, m := range moves {
+			s.ints[m.to].add(itemOr(from.ints, int(m.from), intSum{}))
+		}
+	}
+	if from.floats != nil {
+		s.floats = extend(s.floats, s.size, floatSum{})
+		for _, m := range moves {
+			f := itemOr(from.floats, int(m.from), floatSum{})
+			s.floats[m.to].add(f.sum, f.weight)
+		}
+	}
+}
+
+// sum gives a cell's sum and the weight of its terms. An exact sum beyond an Int is a String of its digits.
+func (s *sums) sum(cell int) (sum event.Value, weight float64) {
+	exact, rest := itemOr(s.ints, cell, intSum{}), itemOr(s.floats, cell, floatSum{})
+	if weight = float64(exact.n) + rest.weight; weight == 0 {
+		return event.Value{}, 0
+	}
+	sum = event.IntValue(int64(exact.low))
+	if exact.high != sum.Int()>>63 {
+		wide := new(big.Int).Lsh(big.NewInt(exact.high), 64)
+		sum = event.StringValue(wide.Add(wide, new(big.Int).SetUint64(exact.low)).String())
+	}
+	if rest.weight != 0 {
+		sum = event.FloatValue(sum.Number().Float() + rest.sum)
+	}
+	return sum, weight
+}

@@ -1,0 +1,162 @@
+package segment
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/sketch"
+)
+
+// A page closes at either limit, so that fetching one entry stays cheap.
+const (
+	pageEntries = 1024
+	pageBytes   = 32 << 10
+)
+
+// bloomBits is the size for each entry of a dictionary's Bloom filter. A trace lookup asks every segment,
+// so trace ids get more. Span ids get none: it would add a sixth to their size, and they are sought within a trace.
+func bloomBits(name string) int {
+	switch column.DictionaryName(name) {
+	case event.TraceID:
+		return 16
+	case event.SpanID:
+		return 0
+	}
+	return 10
+}
+
+// writeDictionary writes the entries of texts that order lists.
+func (w *writer) writeDictionary(texts *column.Texts, order []uint32, bloomBits int) (layout dictionaryLayout) {
+	var bloom sketch.Bloom
+	if len(order) > pageEntries && bloomBits > 0 {
+		bloom = sketch.NewBloom(len(order), bloomBits)
+	}
+	var data []byte
+	var tags []int64
+	var lengths []uint32
+	for i, code := range order {
+		text := texts.Text(code)
+		if bloom != nil {
+			bloom.Add(xxh3.HashString(text))
+		}
+		data, tags, lengths = append(data, text...), append(tags, int64(texts.Tags[code])), append(lengths, uint32(len(text)))
+		if len(tags) == pageEntries || len(data) >= pageBytes || i == len(order)-1 {
+			stored := w.writeChunk(encoding.AppendInts(encoding.AppendTexts(w.buffer[:0], data, lengths), tags))
+			layout.pages = append(layout.pages, page{chunk: stored, before: i + 1 - len(tags), count: len(tags)})
+			data, tags, lengths = data[:0], tags[:0], lengths[:0]
+		}
+	}
+	if bloom != nil {
+		layout.bloom = w.writeChunk(bloom)
+	}
+	return layout
+}
+
+// dictionary implements column.Dictionary.
+type dictionary struct {
+	*dictionaryLayout
+	segment *Reader
+}
+
+func (d dictionary) Len() int { return d.entries() }
+
+func (d dictionary) Entries() (*column.Entries, error) { return d.load(d.pages) }
+
+func (d dictionary) Value(code uint32) (event.Value, error) {
+	i := sort.Search(len(d.pages), func(i int) bool { return d.pages[i].before >= int(code) }) - 1
+	entries, err := d.load(d.pages[i : i+1])
+	if err != nil {
+		return event.Value{}, err
+	}
+	return entries.At(code - uint32(d.pages[i].before)), nil
+}
+
+func (d dictionary) Find(text string) (codes []uint32, err error) {
+	if d.bloom.size > 0 {
+		bloom, err := cached(d.segment, d.bloom, func() (sketch.Bloom, int, error) {
+			b, err := d.segment.readChunk(d.bloom, new([]byte))
+			return b, len(b), err
+		})
+		if err != nil || !bloom.MayHave(xxh3.HashString(text)) {
+			return nil, err
+		}
+	}
+	if len(d.pages) <= 1 || d.segment.isCached(extent(d.pages)) {
+		entries, err := d.Entries()
+		if err != nil {
+			return nil, err
+		}
+		return entries.Find(text)
+	}
+	err = d.eachPage(d.pages, func(p page, r *encoding.Reader) {
+		for _, i := range encoding.FindText(r, p.count, text) {
+			codes = append(codes, uint32(p.before+i+1))
+		}
+	})
+	return codes, err
+}
+
+func extent(pages []page) chunk {
+	return chunk{pages[0].offset, int(pages[len(pages)-1].end() - pages[0].offset)}
+}
+
+// pagesPerRead keeps a read's buffer within a core's cache.
+const pagesPerRead = 16
+
+func (d dictionary) eachPage(pages []page, use func(page, *encoding.Reader)) error {
+	var buffer []byte
+	for some := range slices.Chunk(pages, pagesPerRead) {
+		stored, err := d.segment.read(extent(some), &buffer)
+		if err != nil {
+			return err
+		}
+		for _, p := range some {
+			b, err := encoding.Verify(stored[p.offset-some[0].offset:][:p.size])
+			if err == nil {
+				r := encoding.NewReader(b)
+				use(p, r)
+				err = r.Err()
+			}
+			if err != nil {
+				return d.segment.errorAt(p.chunk, err)
+			}
+		}
+	}
+	return nil
+}
+
+// load gives the entries of successive pages, with codes counted from the first of them.
+func (d dictionary) load(pages []page) (*column.Entries, error) {
+	if len(pages) == 0 {
+		return &column.Entries{Texts: column.NewTexts()}, nil
+	}
+	return cached(d.segment, extent(pages), func() (*column.Entries, int, error) {
+		e := &column.Entries{Texts: column.NewTexts()}
+		lengths, tags := make([]uint32, pages[0].count), []int64(nil)
+		err := d.eachPage(pages, func(p page, r *encoding.Reader) {
+			lengths, tags = encoding.Resize(lengths, p.count), encoding.Resize(tags, p.count)
+			end := uint32(len(e.Data))
+			if e.Data = encoding.ReadTexts(r, e.Data, lengths); len(e.Data) > math.MaxUint32 {
+				r.Fail("a dictionary is too large")
+			}
+			encoding.ReadInts(r, tags)
+			for i, tag := range tags {
+				if !event.Tag(tag).Valid() {
+					r.Fail("an entry has an unknown tag")
+				}
+				end += lengths[i]
+				e.Tags, e.Ends = append(e.Tags, event.Tag(tag)), append(e.Ends, end)
+			}
+			if p == pages[0] && len(pages) > 1 { // the other pages are likely to be of the same size
+				e.Data = slices.Grow(e.Data, (len(pages)-1)*min(len(e.Data), pageBytes+pageBytes/16))
+			}
+		})
+		return e, e.Bytes() + column.DerivedBytes*e.Len(), err
+	})
+}

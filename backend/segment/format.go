@@ -1,0 +1,190 @@
+// Package segment writes and reads the immutable columnar files that hold sealed rows.
+// docs/formats.md has the layout.
+package segment
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/event"
+)
+
+var format = encoding.Format{Magic: "SPSG", Version: 1}
+
+// trailerSize covers the header, the footer's size and the checksum, which end the file.
+const trailerSize = encoding.HeaderSize + 8 + encoding.ChecksumSize
+
+// chunk locates some bytes and the checksum that follows them. Its size includes the checksum.
+type chunk struct {
+	offset int64
+	size   int
+}
+
+func (c chunk) end() int64 { return c.offset + int64(c.size) }
+
+func (c chunk) appendTo(dst []byte) []byte {
+	return encoding.AppendCount(encoding.AppendCount(dst, int(c.offset)), c.size)
+}
+
+func readChunk(r *encoding.Reader) chunk {
+	return chunk{offset: int64(r.AtMost(math.MaxInt >> 1)), size: r.AtMost(math.MaxInt32)}
+}
+
+// footer is what a segment says of itself as a whole.
+type footer struct {
+	blocks      []column.Block
+	seconds     []chunk // by block
+	catalog     []column.Dataset
+	names       []string // of columns, in order
+	directories []chunk  // by column
+}
+
+func (f *footer) appendTo(dst []byte) []byte {
+	columnIndex, datasetIndex := map[string]int{}, map[string]int{}
+	dst = encoding.AppendCount(dst, len(f.names))
+	for i, name := range f.names {
+		columnIndex[name] = i
+		dst = f.directories[i].appendTo(encoding.AppendText(dst, name))
+	}
+	dst = encoding.AppendCount(dst, len(f.catalog))
+	for i, d := range f.catalog {
+		datasetIndex[d.Name] = i
+		dst = encoding.AppendCount(binary.AppendVarint(encoding.AppendText(dst, d.Name), d.LastArrival), len(d.Columns))
+		for _, info := range d.Columns {
+			dst = append(encoding.AppendCount(dst, columnIndex[info.Name]), byte(info.Kinds))
+		}
+	}
+	dst = encoding.AppendCount(dst, len(f.blocks))
+	for i, b := range f.blocks {
+		for _, n := range [...]int{datasetIndex[b.Dataset], b.Rows - 1, int(b.MinSecond), int(b.MaxSecond - b.MinSecond)} {
+			dst = encoding.AppendCount(dst, n)
+		}
+		dst = f.seconds[i].appendTo(dst)
+	}
+	return dst
+}
+
+// maxSecond is the last second that nanoseconds in a uint64 reach.
+const maxSecond = math.MaxUint64 / 1_000_000_000
+
+func readFooter(r *encoding.Reader) (f *footer, bytes int) {
+	f, bytes = &footer{}, r.Len()
+	for range r.Count() {
+		f.names, f.directories = append(f.names, r.Text()), append(f.directories, readChunk(r))
+	}
+	for range r.Count() {
+		d := column.Dataset{Name: r.Text(), LastArrival: r.Varint()}
+		for range r.Count() {
+			if index := r.AtMost(len(f.names) - 1); r.Err() == nil {
+				d.Columns = append(d.Columns, column.Info{Name: f.names[index], Kinds: column.KindSet(r.Byte())})
+			}
+		}
+		f.catalog, bytes = append(f.catalog, d), bytes+48+24*cap(d.Columns)
+	}
+	for range r.Count() {
+		if dataset := r.AtMost(len(f.catalog) - 1); r.Err() == nil {
+			b := column.Block{Dataset: f.catalog[dataset].Name, Rows: r.AtMost(column.MaxBlockRows-1) + 1, MinSecond: int64(r.AtMost(maxSecond))}
+			b.MaxSecond = b.MinSecond + int64(r.AtMost(maxSecond))
+			f.blocks, f.seconds = append(f.blocks, b), append(f.seconds, readChunk(r))
+		}
+	}
+	return f, bytes + 32*cap(f.names) + 56*cap(f.blocks)
+}
+
+// directory is what a segment says of one column.
+type directory struct {
+	parts      []column.Part
+	chunks     []chunk // by part; empty for a constant
+	dictionary dictionaryLayout
+}
+
+// dictionaryLayout locates a dictionary's pages, which lie end to end, and its Bloom filter if it has one.
+type dictionaryLayout struct {
+	pages []page
+	bloom chunk
+}
+
+type page struct {
+	chunk
+	before, count int // it has the codes from before+1 to before+count
+}
+
+func (d *dictionaryLayout) entries() int {
+	if len(d.pages) == 0 {
+		return 0
+	}
+	last := d.pages[len(d.pages)-1]
+	return last.before + last.count
+}
+
+// sparseFlag is set in a part's form byte.
+const sparseFlag = 0x80
+
+// appendTo writes the directory. A column's chunks lie end to end from start, and so do its pages.
+func (d *directory) appendTo(dst []byte, start int64) []byte {
+	dst = encoding.AppendCount(d.dictionary.bloom.appendTo(dst), len(d.dictionary.pages))
+	for i, p := range d.dictionary.pages {
+		if i == 0 {
+			dst = encoding.AppendCount(dst, int(p.offset))
+		}
+		dst = encoding.AppendCount(encoding.AppendCount(dst, p.count-1), p.size)
+	}
+	dst = encoding.AppendCount(encoding.AppendCount(dst, int(start)), len(d.parts))
+	next := 0
+	for i, p := range d.parts {
+		form := byte(p.Form)
+		if p.Sparse {
+			form |= sparseFlag
+		}
+		dst, next = append(encoding.AppendCount(dst, p.Block-next), form), p.Block+1
+		if p.Form == column.Numbers {
+			dst = append(dst, byte(p.Tag))
+		}
+		if dst = binary.AppendVarint(dst, int64(p.Min)); p.Form != column.Constant {
+			dst = encoding.AppendCount(binary.AppendVarint(dst, int64(p.Max-p.Min)), d.chunks[i].size)
+		}
+	}
+	return dst
+}
+
+func readDirectory(r *encoding.Reader, blocks int) (d *directory, bytes int) {
+	d = &directory{dictionary: dictionaryLayout{bloom: readChunk(r)}}
+	var last page
+	for i := range r.Count() {
+		if i == 0 {
+			last.offset = int64(r.AtMost(math.MaxInt >> 1))
+		}
+		last = page{before: last.before + last.count, count: r.AtMost(pageEntries-1) + 1, chunk: chunk{last.end(), r.AtMost(math.MaxInt32)}}
+		d.dictionary.pages = append(d.dictionary.pages, last)
+	}
+	at, next := chunk{offset: int64(r.AtMost(math.MaxInt >> 1))}, 0
+	for range r.Count() {
+		p := column.Part{Block: next + r.AtMost(blocks-1-next)}
+		form := r.Byte()
+		p.Form, p.Sparse, next = column.Form(form&^sparseFlag), form&sparseFlag != 0, p.Block+1
+		if p.Form == column.Numbers {
+			p.Tag = event.Tag(r.Byte())
+		}
+		p.Min = uint64(r.Varint())
+		p.Max, at = p.Min, chunk{offset: at.end()}
+		if p.Form != column.Constant {
+			p.Max += uint64(r.Varint())
+			at.size = r.AtMost(math.MaxInt32)
+		}
+		if !validSummary(p.Summary, d.dictionary.entries()) {
+			r.Fail("a block's summary makes no sense")
+			break
+		}
+		d.parts, d.chunks = append(d.parts, p), append(d.chunks, at)
+	}
+	return d, 48*cap(d.parts) + 32*cap(d.dictionary.pages)
+}
+
+func validSummary(s column.Summary, entries int) bool {
+	if s.Form == column.Numbers {
+		return s.Tag.Valid() && s.Tag.Kind() >= event.Int
+	}
+	return (s.Form == column.Codes || s.Form == column.Constant) && 1 <= s.Min && s.Min <= s.Max && s.Max <= uint64(entries)
+}

@@ -1,0 +1,127 @@
+package segment
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
+)
+
+// Reader reads a segment. It implements column.Source, and its errors name the segment.
+type Reader struct {
+	*footer
+	name  string
+	file  io.ReaderAt
+	size  int64
+	cache *Cache
+}
+
+// Open reads a segment's footer, unless the cache has it. No other segment may ever have had its name.
+func Open(name string, file io.ReaderAt, size int64, cache *Cache) (s *Reader, err error) {
+	s = &Reader{name: name, file: file, size: size, cache: cache}
+	trailer := chunk{size - trailerSize, trailerSize}
+	s.footer, err = cached(s, trailer, func() (f *footer, bytes int, err error) {
+		b, err := s.read(trailer, new([]byte))
+		if err != nil {
+			return nil, 0, err
+		}
+		r, err := format.Open(b)
+		if err != nil {
+			return nil, 0, s.errorAt(trailer, err)
+		}
+		footerSize := int64(r.Uint64())
+		err = s.decode(chunk{trailer.offset - footerSize, int(footerSize)}, &b, func(r *encoding.Reader) {
+			plain := encoding.NewReader(r.Decompress(nil))
+			if f, bytes = readFooter(plain); plain.Err() != nil {
+				r.Fail("the footer makes no sense")
+			}
+		})
+		return f, bytes, err
+	})
+	return s, err
+}
+
+func (s *Reader) errorAt(c chunk, err error) error {
+	return fmt.Errorf("segment %s, offset %d: %w", s.name, c.offset, err)
+}
+
+// read gives the bytes of c, unchecked, in the buffer.
+func (s *Reader) read(c chunk, buffer *[]byte) ([]byte, error) {
+	if c.offset < 0 || c.size < 0 || c.end() > s.size {
+		return nil, s.errorAt(c, fmt.Errorf("%w: a chunk lies outside the file", encoding.ErrCorrupt))
+	}
+	*buffer = encoding.Resize(*buffer, c.size+encoding.Padding)
+	b := (*buffer)[:c.size]
+	if n, err := s.file.ReadAt(b, c.offset); n < len(b) {
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("%w: the file ends early", encoding.ErrCorrupt)
+		}
+		return nil, s.errorAt(c, err)
+	}
+	return b, nil
+}
+
+// readChunk gives the bytes of c in the buffer, once they have passed their checksum.
+func (s *Reader) readChunk(c chunk, buffer *[]byte) ([]byte, error) {
+	b, err := s.read(c, buffer)
+	if err != nil {
+		return nil, err
+	}
+	if b, err = encoding.Verify(b); err != nil {
+		return nil, s.errorAt(c, err)
+	}
+	return b, nil
+}
+
+func (s *Reader) decode(c chunk, buffer *[]byte, use func(*encoding.Reader)) error {
+	b, err := s.readChunk(c, buffer)
+	if err != nil {
+		return err
+	}
+	r := encoding.NewReader(b)
+	if use(r); r.Err() != nil {
+		return s.errorAt(c, r.Err())
+	}
+	return nil
+}
+
+// Blocks implements column.Source. The rows of a block are in order of their second.
+func (s *Reader) Blocks() []column.Block { return s.blocks }
+
+// Catalog implements column.Source.
+func (s *Reader) Catalog() []column.Dataset { return s.catalog }
+
+// Runs implements column.Source.
+func (s *Reader) Runs(block int, grid column.Grid, scratch *column.RunScratch) (runs []column.Run, err error) {
+	err = s.decode(s.seconds[block], &scratch.Bytes, func(r *encoding.Reader) { runs = readRuns(r, s.blocks[block], grid, scratch) })
+	return runs, err
+}
+
+// Column implements column.Source.
+func (s *Reader) Column(name string) (*column.Column, error) {
+	index, ok := slices.BinarySearch(s.names, name)
+	if !ok {
+		return nil, nil
+	}
+	d, err := cached(s, s.directories[index], func() (d *directory, bytes int, err error) {
+		err = s.decode(s.directories[index], new([]byte), func(r *encoding.Reader) { d, bytes = readDirectory(r, len(s.blocks)) })
+		return d, bytes, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	readPart := func(part int, v *column.Vector) error {
+		rows := s.blocks[d.parts[part].Block].Rows
+		return s.decode(d.chunks[part], &v.Raw, func(r *encoding.Reader) {
+			if v.Form == column.Numbers {
+				readNumbers(r, rows, v)
+			} else {
+				encoding.ReadCodes(r, v.MakeCodes(rows), uint32(v.Max))
+			}
+		})
+	}
+	return &column.Column{Parts: d.parts, Dictionary: dictionary{&d.dictionary, s}, ReadPart: readPart}, nil
+}

@@ -1,0 +1,107 @@
+package segment
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
+)
+
+// appendSeconds stores a block's sorted seconds: for each distinct one, the gap before it and its number of rows.
+func appendSeconds(dst []byte, seconds []int64) []byte {
+	gaps, counts := []uint64{0}, []uint32{0}
+	for i := 1; i < len(seconds); i++ {
+		if gap := seconds[i] - seconds[i-1]; gap == 0 {
+			counts[len(counts)-1]++
+		} else {
+			gaps, counts = append(gaps, uint64(gap-1)), append(counts, 0)
+		}
+	}
+	return encoding.AppendPacked(encoding.AppendPacked(encoding.AppendCount(dst, len(gaps)), gaps), counts)
+}
+
+func readRuns(r *encoding.Reader, block column.Block, grid column.Grid, scratch *column.RunScratch) []column.Run {
+	n := r.AtMost(block.Rows)
+	scratch.Gaps, scratch.Counts = encoding.Resize(scratch.Gaps, n), encoding.Resize(scratch.Counts, n)
+	gaps, counts, runs := scratch.Gaps, scratch.Counts[:len(scratch.Gaps)], scratch.Runs[:0]
+	encoding.ReadPacked(r, gaps)
+	encoding.ReadPacked(r, counts)
+	second, row := block.MinSecond-1, uint64(0)
+	for i := 0; i < len(gaps); {
+		first := row
+		second, row = second+int64(gaps[i])+1, row+uint64(counts[i])+1
+		from, to, inside := grid.Around(second)
+		if second > block.MaxSecond || second < block.MinSecond {
+			r.Fail("a second is outside its block")
+			return nil
+		}
+		for i++; i < len(gaps) && second+int64(gaps[i])+1 < to; i++ {
+			second, row = second+int64(gaps[i])+1, row+uint64(counts[i])+1
+		}
+		if inside {
+			runs = append(runs, column.Run{From: uint32(first), To: uint32(row), Bucket: grid.Bucket(from)})
+		}
+	}
+	if row != uint64(block.Rows) {
+		r.Fail("the seconds do not match the block's rows")
+	}
+	scratch.Runs = runs
+	return runs
+}
+
+// TimeRange is the seconds from First to Last, both included.
+type TimeRange struct {
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+}
+
+// Cover gives the least range that holds both.
+func (r TimeRange) Cover(other TimeRange) TimeRange {
+	return TimeRange{min(r.First, other.First), max(r.Last, other.Last)}
+}
+
+const (
+	// maxTimeRanges lets a segment have rows with a zero, an ancient and a future clock beside the rest, and some to spare.
+	maxTimeRanges = 8
+	// minTimeGap is the least gap, in seconds, that is worth a range of its own.
+	minTimeGap = 600
+)
+
+// timeCover finds a few ranges that cover a segment's rows and leave out the widest gaps between them.
+type timeCover struct{ found []TimeRange }
+
+func (t *timeCover) add(sorted []int64) {
+	for i, second := range sorted {
+		if i == 0 || second-sorted[i-1] >= minTimeGap {
+			t.found = append(t.found, TimeRange{First: second})
+		}
+		t.found[len(t.found)-1].Last = second
+	}
+}
+
+func (t *timeCover) ranges() []TimeRange {
+	slices.SortFunc(t.found, func(a, b TimeRange) int { return cmp.Compare(a.First, b.First) })
+	ranges, gaps := joinRanges(t.found, minTimeGap)
+	if len(ranges) > maxTimeRanges {
+		slices.Sort(gaps)
+		ranges, _ = joinRanges(ranges, gaps[len(gaps)-maxTimeRanges]+1)
+	}
+	return ranges
+}
+
+// joinRanges joins sorted ranges that are less than minGap apart, and lists the gaps that remain.
+func joinRanges(sorted []TimeRange, minGap int64) (joined []TimeRange, gaps []int64) {
+	for _, r := range sorted {
+		if n := len(joined); n > 0 {
+			last := &joined[n-1]
+			if r.First-last.Last < minGap {
+				last.Last = max(last.Last, r.Last)
+				continue
+			}
+			gaps = append(gaps, r.First-last.Last)
+		}
+		joined = append(joined, r)
+	}
+	return joined, gaps
+}

@@ -1,0 +1,163 @@
+package sketch
+
+import "math"
+
+// HeatmapBins is the most bins that a heatmap has.
+const HeatmapBins = 64
+
+// Heatmap is a set of exact histograms on one linear scale. The bins start at multiples of a power
+// of two, the least that makes all values fit. Bins of such scales nest, so widening loses nothing.
+// The zero value is empty.
+type Heatmap struct {
+	cells []*[HeatmapBins]float64 // bin n is at n mod HeatmapBins, so the range can move without copying
+	used  int
+	scale heatmapScale
+}
+
+type heatmapScale struct {
+	set       bool
+	exponent  int   // the step is 2^exponent
+	low, high int64 // the first and last bin in use
+}
+
+const (
+	// heatmapDigits keeps a bin's number, and so its edges, exact in a float64.
+	heatmapDigits = 40
+	minExponent   = -1022
+)
+
+// Bytes is the memory in use.
+func (h *Heatmap) Bytes() int { return 8*cap(h.cells) + 8*HeatmapBins*h.used }
+
+func (h *Heatmap) cell(cell int) *[HeatmapBins]float64 {
+	if cell >= len(h.cells) {
+		h.cells = append(h.cells, make([]*[HeatmapBins]float64, cell+1-len(h.cells))...)
+	}
+	if h.cells[cell] == nil {
+		h.cells[cell] = new([HeatmapBins]float64)
+		h.used++
+	}
+	return h.cells[cell]
+}
+
+func binOf(value float64, exponent int) int64 {
+	bin := int64(math.Floor(math.Ldexp(value, -exponent)))
+	if value < 0 {
+		return min(bin, -1) // also when the quotient underflows
+	}
+	return bin
+}
+
+// widen makes the scale hold another.
+func (h *Heatmap) widen(other heatmapScale) {
+	old := h.scale
+	if !old.set {
+		h.scale = other
+		return
+	}
+	next := heatmapScale{set: true, exponent: max(old.exponent, other.exponent)}
+	for ; ; next.exponent++ {
+		next.low = min(old.low>>(next.exponent-old.exponent), other.low>>(next.exponent-other.exponent))
+		next.high = max(old.high>>(next.exponent-old.exponent), other.high>>(next.exponent-other.exponent))
+		if next.high-next.low < HeatmapBins {
+			break
+		}
+	}
+	if h.scale = next; next.exponent == old.exponent {
+		return
+	}
+	for _, bins := range h.cells {
+		if bins != nil {
+			before := *bins
+			clear(bins[:])
+			addBins(bins, next, &before, old)
+		}
+	}
+}
+
+func addBins(into *[HeatmapBins]float64, wider heatmapScale, from *[HeatmapBins]float64, scale heatmapScale) {
+	for bin := scale.low; bin <= scale.high; bin++ {
+		into[bin>>(wider.exponent-scale.exponent)&(HeatmapBins-1)] += from[bin&(HeatmapBins-1)]
+	}
+}
+
+// Add records a finite value in a cell. The step is at least 1 once a value has been marked as an integer.
+func (h *Heatmap) Add(cell int, value, weight float64, integer bool) {
+	if h.scale.suits(integer) {
+		if position := value * h.scale.perStep(); value >= 0 && position >= float64(h.scale.low) && position < float64(h.scale.high+1) {
+			h.cell(cell)[int64(position)&(HeatmapBins-1)] += weight
+			return
+		}
+	}
+	exponent := minExponent
+	if value != 0 {
+		exponent = max(math.Ilogb(value)-heatmapDigits, minExponent)
+	}
+	if integer {
+		exponent = max(exponent, 0)
+	}
+	bin := binOf(value, exponent)
+	h.widen(heatmapScale{true, exponent, bin, bin})
+	h.cell(cell)[binOf(value, h.scale.exponent)&(HeatmapBins-1)] += weight
+}
+
+func (s heatmapScale) suits(integer bool) bool { return s.set && (s.exponent >= 0 || !integer) }
+
+func (s heatmapScale) perStep() float64 { return math.Float64frombits(uint64(1023-s.exponent) << 52) }
+
+// AddAll records values of one weight in a cell.
+func (h *Heatmap) AddAll(cell int, values []float64, weight float64, integer bool) {
+	const worthLanes = 32
+	for len(values) > 0 {
+		if len(values) >= worthLanes && values[0] >= 0 && h.scale.suits(integer) {
+			if values = values[addCovered(h.cell(cell), h.scale, values, weight):]; len(values) == 0 {
+				return
+			}
+		}
+		h.Add(cell, values[0], weight, integer)
+		values = values[1:]
+	}
+}
+
+// addCovered adds values up to the first that is negative or outside the scale, and says how many it added.
+func addCovered(bins *[HeatmapBins]float64, s heatmapScale, values []float64, weight float64) (n int) {
+	// Floats that are not negative are in the order of their bits, and the bits of the others are greater.
+	low := math.Float64bits(math.Ldexp(float64(max(s.low, 0)), s.exponent))
+	width := math.Float64bits(math.Ldexp(float64(max(s.high+1, 0)), s.exponent)) - low
+	// Most values of a skewed column share a bin. Counting in four lanes keeps them from waiting for each other.
+	var lanes [HeatmapBins][4]uint32
+	for perStep := s.perStep(); n < len(values) && math.Float64bits(values[n])-low < width; n++ {
+		lanes[int64(values[n]*perStep)&(HeatmapBins-1)][n&3]++
+	}
+	for bin := range bins {
+		bins[bin] += weight * float64(lanes[bin][0]+lanes[bin][1]+lanes[bin][2]+lanes[bin][3])
+	}
+	return n
+}
+
+// Merge adds a cell of other to a cell of h.
+func (h *Heatmap) Merge(cell int, other *Heatmap, otherCell int) {
+	if otherCell < len(other.cells) && other.cells[otherCell] != nil {
+		h.widen(other.scale)
+		addBins(h.cell(cell), h.scale, other.cells[otherCell], other.scale)
+	}
+}
+
+// Histogram is one cell of a heatmap: Counts[i] is the weight of values in [Min + i*Step, Min + (i+1)*Step).
+type Histogram struct {
+	Counts         []float64
+	Min, Max, Step float64
+}
+
+// Histogram gives a cell, or nil if it is empty.
+func (h *Heatmap) Histogram(cell int) *Histogram {
+	if cell >= len(h.cells) || h.cells[cell] == nil {
+		return nil
+	}
+	s := h.scale
+	out := &Histogram{Min: math.Ldexp(float64(s.low), s.exponent), Max: math.Ldexp(float64(s.high+1), s.exponent), Step: math.Ldexp(1, s.exponent)}
+	for bin := s.low; bin <= s.high; bin++ {
+		out.Counts = append(out.Counts, h.cells[cell][bin&(HeatmapBins-1)])
+	}
+	return out
+}

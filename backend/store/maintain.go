@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/head"
+	"github.com/spanieldb/spaniel/backend/manifest"
+)
+
+const (
+	// minMerged segments, of which none has over half the rows, make a background merge.
+	// Each merge then at least doubles the segment that a row is in, so a row is rewritten only a few times.
+	minMerged = 4
+	// mergedShare of the retention is the longest stretch of arrivals that one merged segment holds.
+	// A segment expires with its newest row, so this bounds how long its oldest outstays the retention.
+	mergedShare = 60
+)
+
+func (p *Partition) files() []*file {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.version.files
+}
+
+// Expire drops the segments whose rows all arrived longer ago than the retention,
+// and then the oldest while the rest are over MaxBytes.
+func (p *Partition) Expire(now time.Time) error {
+	p.maintainMu.Lock()
+	defer p.maintainMu.Unlock()
+	var drop []*file
+	var newer int64
+	for files := p.files(); len(files) > 0; files = files[:len(files)-1] {
+		f := files[len(files)-1]
+		if newer += f.Bytes; f.Arrival.Last < now.Add(-p.Retention).Unix() || p.MaxBytes > 0 && newer > p.MaxBytes && newer > f.Bytes {
+			drop = append(drop, f)
+		}
+	}
+	if len(drop) == 0 {
+		return nil
+	}
+	return p.publish(change{drop: drop})
+}
+
+// Merge joins neighbouring small segments: all that fit together if thorough, else only where it pays.
+func (p *Partition) Merge(ctx context.Context, thorough bool) (failures error) {
+	p.maintainMu.Lock()
+	defer p.maintainMu.Unlock()
+	// Segments that are sealed meanwhile wait for the next call, so that this one ends.
+	for files := p.files(); len(files) > 1; {
+		n := p.mergeable(files, thorough)
+		if n > 1 {
+			if err := p.merge(ctx, files[:n]); isDamage(err) {
+				failures = errors.Join(failures, err)
+				continue // without the damaged one
+			} else if err != nil {
+				return errors.Join(failures, err)
+			}
+		}
+		files = files[n:]
+	}
+	return failures
+}
+
+func isDamage(err error) bool { return errors.As(err, new(damage)) }
+
+// damage marks the error of a segment that will never be readable.
+type damage struct{ error }
+
+func (d damage) Unwrap() error { return d.error }
+
+// mergeable gives how many of the first files to merge, or 1.
+func (p *Partition) mergeable(files []*file, thorough bool) (count int) {
+	var rows, bytes, largest int
+	arrival := files[0].Arrival
+	count = 1
+	for i, f := range files {
+		rows, bytes, largest = rows+f.Rows, bytes+f.HeadBytes, max(largest, f.Rows)
+		arrival = arrival.Cover(f.Arrival)
+		if f.damaged || rows > p.SegmentRows || bytes > p.HeadBytes || time.Duration(arrival.Last-arrival.First)*time.Second > p.Retention/mergedShare {
+			break
+		}
+		if thorough || i+1 >= minMerged && 2*largest <= rows {
+			count = i + 1
+		}
+	}
+	return count
+}
+
+func (p *Partition) merge(ctx context.Context, files []*file) error {
+	h := head.New(p.BlockRows)
+	merged := manifest.Segment{From: files[0].From, To: files[len(files)-1].To, Arrival: files[0].Arrival}
+	for _, f := range files {
+		merged.Arrival = merged.Arrival.Cover(f.Arrival)
+		err := p.copyRows(ctx, h, f)
+		if errors.Is(err, encoding.ErrCorrupt) || errors.Is(err, encoding.ErrVersion) || errors.Is(err, fs.ErrNotExist) {
+			f.damaged, err = true, damage{err}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	add, err := p.writeSegment(ctx, h, merged)
+	if err != nil {
+		return err
+	}
+	return p.publish(change{drop: files, add: add})
+}
+
+func (p *Partition) copyRows(ctx context.Context, h *head.Head, f *file) error {
+	source, done, err := (&Part{file: f, snapshot: &Snapshot{cache: p.Cache}}).Open()
+	if err != nil {
+		return err
+	}
+	defer done()
+	arrivals := map[string]int64{}
+	for _, d := range source.Catalog() {
+		arrivals[d.Name] = d.LastArrival
+	}
+	reader := column.NewRowReader(source)
+	for index, block := range source.Blocks() {
+		batch, err := reader.Read(index, column.AllRows[:block.Rows])
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		h.AddStored(batch, arrivals[block.Dataset])
+	}
+	h.EndSegment()
+	return nil
+}
