@@ -1,0 +1,79 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
+
+	"github.com/spanieldb/spaniel/backend/internal/metadata"
+	"github.com/spanieldb/spaniel/backend/node"
+)
+
+// DefaultID is the extension that the exporter and the receiver use unless told otherwise.
+var DefaultID = component.NewID(metadata.Type)
+
+// Storage is the extension. It starts before the components that use it, and stops after them.
+type Storage struct {
+	config    *Config
+	logger    *zap.Logger
+	telemetry *metadata.TelemetryBuilder
+	node      *node.Node
+	ready     atomic.Bool
+	closing   sync.Once
+}
+
+// Find gives the extension that a component's storage key names.
+func Find(host component.Host, id component.ID) (*Storage, error) {
+	storage, ok := host.GetExtensions()[id].(*Storage)
+	if !ok {
+		return nil, fmt.Errorf("storage: %q must be a %s extension that is listed in service::extensions", id, metadata.Type)
+	}
+	return storage, nil
+}
+
+// Start opens the data folder and replays its log.
+func (s *Storage) Start(ctx context.Context, _ component.Host) error {
+	options, err := s.config.nodeOptions(s.logger, func(spans int) {
+		s.telemetry.SpanielDuplicateSpans.Add(context.WithoutCancel(ctx), int64(spans))
+	})
+	if err != nil {
+		return err
+	}
+	if s.node, err = node.Open(ctx, options); err != nil {
+		return fmt.Errorf("directory %s: %w", options.Folder, err)
+	}
+	s.logger.Info("Storage is open", zap.String("directory", options.Folder), zap.Int("partitions", s.node.Partitions()))
+	return nil
+}
+
+// Shutdown closes the data folder. It is safe twice, and without Start.
+func (s *Storage) Shutdown(context.Context) (err error) {
+	s.closing.Do(func() {
+		if s.telemetry.Shutdown(); s.node != nil {
+			err = s.node.Close()
+		}
+	})
+	return err
+}
+
+// Node is the open data folder.
+func (s *Storage) Node() *node.Node { return s.node }
+
+// Ready implements extensioncapabilities.PipelineWatcher.
+func (s *Storage) Ready() error {
+	s.ready.Store(true)
+	return nil
+}
+
+// NotReady implements extensioncapabilities.PipelineWatcher.
+func (s *Storage) NotReady() error {
+	s.ready.Store(false)
+	return nil
+}
+
+// IsReady reports whether every receiver of the collector is listening.
+func (s *Storage) IsReady() bool { return s.ready.Load() }

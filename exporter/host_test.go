@@ -1,0 +1,6 @@
+package exporter
+
+import "github.com/spanieldb/spaniel/internal/storagetest"
+
+// The generated lifecycle test calls it.
+var newTestHost = storagetest.NewHost

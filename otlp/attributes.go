@@ -1,0 +1,125 @@
+package otlp
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"math"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/event"
+)
+
+// maxMapDepth is how many levels of a map become dotted names. A map below that is JSON text.
+const maxMapDepth = 5
+
+// addAttributes adds a level's attributes. The one named consumed gets no column, since a built-in stands for it.
+func (f *Flattener) addAttributes(attributes pcommon.Map, level event.Role, consumed string) {
+	for key, v := range attributes.All() {
+		column := f.columnOf(key)
+		if value, plain := f.scalar(column, v); plain && key != "" && key != consumed {
+			f.claim(column, value.As(level), level)
+		} else {
+			f.addOdd(column, v, level, key != "" && key != consumed)
+		}
+	}
+}
+
+// scalar gives a string, number or boolean as a value. It is plain if that value is all there is to it.
+func (f *Flattener) scalar(column name, v pcommon.Value) (value event.Value, plain bool) {
+	switch v.Type() {
+	case pcommon.ValueTypeStr:
+		return f.textValue(column, v.Str()), true
+	case pcommon.ValueTypeInt:
+		return event.IntValue(v.Int()), true
+	case pcommon.ValueTypeBool:
+		return event.BoolValue(v.Bool()), true
+	case pcommon.ValueTypeDouble:
+		return event.FloatValue(v.Double()), v.Double() != 0 || !math.Signbit(v.Double())
+	default:
+		return event.Value{}, false
+	}
+}
+
+// addOdd adds an attribute that its columns cannot bring back, and so is also kept verbatim.
+// If that form is too long, the columns stand for it, and come back as attributes of their own.
+func (f *Flattener) addOdd(column name, v pcommon.Value, level event.Role, shown bool) {
+	if !f.countField(column) {
+		return
+	}
+	role, visible := event.Derived, f.row.visible
+	if f.row.rebuilt {
+		if verbatim := appendVerbatim(nil, v); len(verbatim) <= f.limits.valueBytes {
+			f.keep(f.names.list[column], event.StringValue(encoding.AsString(verbatim)).As(event.Derived), level)
+		} else {
+			f.noteTruncated(f.names.list[column])
+			role = level
+		}
+	}
+	if shown {
+		f.row.visible--
+		f.addColumns(column, v, level, role, 0)
+		f.row.visible = max(f.row.visible, visible)
+	}
+}
+
+func (f *Flattener) addColumns(column name, v pcommon.Value, level, role event.Role, depth int) {
+	if v.Type() != pcommon.ValueTypeMap || depth == maxMapDepth {
+		if value := f.queryValue(column, v); value.Kind() != event.Null {
+			f.claim(column, value.As(role), level)
+		}
+		return
+	}
+	for key, entry := range v.Map().All() {
+		if f.row.visible >= f.limits.fields {
+			f.noteTruncated(f.names.list[column])
+			return
+		}
+		if key != "" && entry.Type() != pcommon.ValueTypeEmpty {
+			f.addColumns(f.columnOf(f.names.list[column]+"."+key), entry, level, role, depth+1)
+		}
+	}
+}
+
+// queryValue is any value as one column holds it. It is null for an empty value.
+func (f *Flattener) queryValue(column name, v pcommon.Value) event.Value {
+	switch v.Type() {
+	case pcommon.ValueTypeBytes:
+		return f.textValue(column, base64.StdEncoding.EncodeToString(v.Bytes().AsRaw()))
+	case pcommon.ValueTypeMap, pcommon.ValueTypeSlice:
+		var text bytes.Buffer
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(f.jsonValue(v)) // it holds nothing that JSON cannot
+		return f.textValue(column, encoding.AsString(bytes.TrimSuffix(text.Bytes(), []byte("\n"))))
+	default:
+		value, _ := f.scalar(column, v)
+		return value
+	}
+}
+
+func (f *Flattener) jsonValue(v pcommon.Value) any {
+	switch v.Type() {
+	case pcommon.ValueTypeStr:
+		return f.valid(v.Str())
+	case pcommon.ValueTypeDouble:
+		if number := event.FloatValue(v.Double()); !number.IsFinite() {
+			return number.Text()
+		}
+	case pcommon.ValueTypeSlice:
+		items := make([]any, v.Slice().Len())
+		for i, item := range v.Slice().All() {
+			items[i] = f.jsonValue(item)
+		}
+		return items
+	case pcommon.ValueTypeMap:
+		entries := make(map[string]any, v.Map().Len())
+		for key, entry := range v.Map().All() {
+			entries[f.valid(key)] = f.jsonValue(entry)
+		}
+		return entries
+	}
+	return v.AsRaw()
+}

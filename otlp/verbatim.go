@@ -1,0 +1,81 @@
+package otlp
+
+import (
+	"encoding/binary"
+	"math"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+)
+
+// The first byte of a verbatim value. These numbers are stored.
+const (
+	verbatimEmpty = iota
+	verbatimString
+	verbatimInt
+	verbatimDouble
+	verbatimFalse
+	verbatimTrue
+	verbatimBytes
+	verbatimSlice
+	verbatimMap
+)
+
+// appendVerbatim appends a value in a form that keeps every type.
+func appendVerbatim(dst []byte, v pcommon.Value) []byte {
+	switch v.Type() {
+	case pcommon.ValueTypeStr:
+		return encoding.AppendText(append(dst, verbatimString), toValid(v.Str()))
+	case pcommon.ValueTypeInt:
+		return binary.AppendVarint(append(dst, verbatimInt), v.Int())
+	case pcommon.ValueTypeDouble:
+		return binary.LittleEndian.AppendUint64(append(dst, verbatimDouble), math.Float64bits(v.Double()))
+	case pcommon.ValueTypeBool:
+		if v.Bool() {
+			return append(dst, verbatimTrue)
+		}
+		return append(dst, verbatimFalse)
+	case pcommon.ValueTypeBytes:
+		return encoding.AppendText(append(dst, verbatimBytes), encoding.AsString(v.Bytes().AsRaw()))
+	case pcommon.ValueTypeSlice:
+		dst = encoding.AppendCount(append(dst, verbatimSlice), v.Slice().Len())
+		for _, item := range v.Slice().All() {
+			dst = appendVerbatim(dst, item)
+		}
+		return dst
+	case pcommon.ValueTypeMap:
+		dst = encoding.AppendCount(append(dst, verbatimMap), v.Map().Len())
+		for key, entry := range v.Map().All() {
+			dst = appendVerbatim(encoding.AppendText(dst, toValid(key)), entry)
+		}
+		return dst
+	default:
+		return append(dst, verbatimEmpty)
+	}
+}
+
+func readVerbatim(r *encoding.Reader, into pcommon.Value) {
+	switch kind := r.AtMost(verbatimMap); kind {
+	case verbatimString:
+		into.SetStr(r.Text())
+	case verbatimInt:
+		into.SetInt(r.Varint())
+	case verbatimDouble:
+		into.SetDouble(math.Float64frombits(r.Uint64()))
+	case verbatimFalse, verbatimTrue:
+		into.SetBool(kind == verbatimTrue)
+	case verbatimBytes:
+		into.SetEmptyBytes().FromRaw(r.Bytes(r.Count()))
+	case verbatimSlice:
+		items := into.SetEmptySlice()
+		for n := r.Count(); n > 0 && r.Err() == nil; n-- {
+			readVerbatim(r, items.AppendEmpty())
+		}
+	case verbatimMap:
+		entries := into.SetEmptyMap()
+		for n := r.Count(); n > 0 && r.Err() == nil; n-- {
+			readVerbatim(r, entries.PutEmpty(r.Text()))
+		}
+	}
+}

@@ -1,0 +1,143 @@
+// Package api is what the HTTP APIs share: routing, deadlines, parameters and errors.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/spanieldb/spaniel/backend/query"
+)
+
+// replyTime is how long a client has to take a reply, during which it holds memory.
+const replyTime = time.Minute
+
+// Router is a ServeMux whose errors are problem documents.
+type Router struct {
+	*http.ServeMux
+	logger  *zap.Logger
+	timeout time.Duration
+}
+
+// NewRouter makes a Router whose routes have the timeout to find their answer.
+func NewRouter(logger *zap.Logger, timeout time.Duration) *Router {
+	return &Router{ServeMux: http.NewServeMux(), logger: logger, timeout: timeout}
+}
+
+// Route is one endpoint.
+type Route struct {
+	Pattern string
+	// Parameters lists the names that the URL's query may have.
+	Parameters []string
+	// Serve writes the reply, unless it gives an error.
+	Serve func(w http.ResponseWriter, r *http.Request) error
+	// Unhurried routes run for as long as the client waits.
+	Unhurried bool
+	// WriteProblem writes an error. If nil, it is written as a problem document.
+	WriteProblem func(w http.ResponseWriter, p *Problem)
+}
+
+// Add adds a route.
+func (router *Router) Add(route Route) {
+	router.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
+		if !route.Unhurried {
+			ctx, cancel := context.WithTimeout(r.Context(), router.timeout)
+			defer cancel()
+			r = r.WithContext(ctx)
+		}
+		err := checkParameters(r, route.Parameters)
+		if err == nil {
+			err = route.Serve(w, r)
+		}
+		if err == nil {
+			return
+		}
+		p := problemOf(err)
+		if p.Status == http.StatusInternalServerError {
+			router.logger.Error("A request failed", zap.String("route", route.Pattern), zap.Error(err))
+		}
+		if p.Status == http.StatusTooManyRequests {
+			w.Header().Set("Retry-After", "1")
+		}
+		if route.WriteProblem != nil {
+			route.WriteProblem(w, p)
+		} else {
+			p.write(w, r)
+		}
+	})
+}
+
+func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if handler, pattern := router.Handler(r); pattern == "" {
+		handler.ServeHTTP(&unrouted{w, r}, r)
+	} else {
+		router.ServeMux.ServeHTTP(w, r)
+	}
+}
+
+// unrouted turns the plain 404 and 405 of a ServeMux into problem documents.
+type unrouted struct {
+	http.ResponseWriter
+	request *http.Request
+}
+
+func (u *unrouted) WriteHeader(status int) {
+	WriteStatus(u.ResponseWriter, u.request, fmt.Sprintf("there is no route %s %s", u.request.Method, u.request.URL.Path), status)
+}
+
+func (*unrouted) Write(b []byte) (int, error) { return len(b), nil }
+
+func checkParameters(r *http.Request, known []string) error {
+	for _, name := range slices.Sorted(maps.Keys(r.URL.Query())) {
+		if !slices.Contains(known, name) {
+			return &query.FieldError{Field: name, Code: query.Invalid, Description: "is not a parameter of this route, which takes [" + strings.Join(known, ", ") + "]"}
+		}
+	}
+	return nil
+}
+
+// AllowPartial is the parameter by which a client takes what can be read in place of an error.
+const AllowPartial = "allow_partial"
+
+// Flag reads a parameter that is true or false.
+func Flag(r *http.Request, name string, otherwise bool) (bool, error) {
+	values := r.URL.Query()
+	if !values.Has(name) {
+		return otherwise, nil
+	}
+	flag, err := strconv.ParseBool(values.Get(name))
+	if err != nil {
+		return false, &query.FieldError{Field: name, Code: query.IncorrectType, Description: "must be true or false"}
+	}
+	return flag, nil
+}
+
+// Begin starts a JSON reply.
+func Begin(w http.ResponseWriter, status int) { begin(w, status, "application/json") }
+
+func begin(w http.ResponseWriter, status int, contentType string) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTime)) // a test's recorder has none
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+}
+
+// WriteJSON writes a whole reply.
+func WriteJSON(w http.ResponseWriter, status int, reply any) {
+	Begin(w, status)
+	encode(w, reply)
+}
+
+func encode(w http.ResponseWriter, reply any) {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(reply) // it fails only if the client has left
+}

@@ -1,0 +1,49 @@
+package receiver
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/confignet"
+
+	"github.com/spanieldb/spaniel/backend"
+)
+
+// Config is the receiver's configuration. README.md explains each key.
+type Config struct {
+	Server       confighttp.ServerConfig `mapstructure:",squash"`
+	Storage      component.ID            `mapstructure:"storage"`
+	QueryTimeout time.Duration           `mapstructure:"query_timeout"`
+}
+
+func defaultConfig() component.Config {
+	server := confighttp.NewDefaultServerConfig()
+	server.NetAddr.Endpoint = "localhost:4320"
+	server.MaxRequestBodySize = 1 << 20
+	server.ReadTimeout = time.Minute
+	server.WriteTimeout = 0 // it would count the query's own time, so replies set their own deadline
+	return &Config{Server: server, Storage: backend.DefaultID, QueryTimeout: time.Minute}
+}
+
+// Validate implements xconfmap.Validator.
+func (c *Config) Validate() (problems error) {
+	if c.Storage.Type() != backend.DefaultID.Type() {
+		problems = errors.New("storage must name a spaniel_storage extension")
+	}
+	if c.QueryTimeout <= 0 {
+		problems = errors.Join(problems, errors.New("query_timeout must be above 0"))
+	}
+	if c.Server.NetAddr.Transport == confignet.TransportTypeUnix {
+		return problems
+	}
+	if host, _, err := net.SplitHostPort(c.Server.NetAddr.Endpoint); err != nil {
+		problems = errors.Join(problems, fmt.Errorf("endpoint: %w", err))
+	} else if !isLoopback(host) && !c.Server.Auth.HasValue() {
+		problems = errors.Join(problems, fmt.Errorf("endpoint %q can be reached from other machines, so auth must be set", c.Server.NetAddr.Endpoint))
+	}
+	return problems
+}

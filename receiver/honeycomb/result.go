@@ -1,0 +1,165 @@
+package honeycomb
+
+import (
+	"encoding/json"
+	"io"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/spanieldb/spaniel/backend/engine"
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/sketch"
+	"github.com/spanieldb/spaniel/backend/store"
+)
+
+// summary is a reply without its data.
+type summary struct {
+	Complete bool     `json:"complete"`
+	Partial  bool     `json:"partial,omitempty"`
+	Missing  []string `json:"missing,omitempty"`
+	Warnings []string `json:"warnings"`
+	Query    times    `json:"query"`
+	Stats    stats    `json:"stats"`
+}
+
+type times struct {
+	StartTime   int64 `json:"start_time"`
+	EndTime     int64 `json:"end_time"`
+	Granularity int64 `json:"granularity,omitempty"`
+}
+
+type stats struct {
+	RowsRead   int64              `json:"rows_read"`
+	BytesRead  int64              `json:"bytes_read"`
+	Segments   map[store.Tier]int `json:"segments"`
+	FreshUntil time.Time          `json:"fresh_until"`
+	ElapsedMs  float64            `json:"elapsed_ms"`
+}
+
+// resultWriter streams the entries of a reply, which may be a million.
+type resultWriter struct {
+	out    io.Writer
+	err    error
+	buffer []byte
+	plan   *query.Plan
+	labels [][]byte // by calculation: its key and the colon
+	keys   [][]byte // by chosen group: its breakdowns, each with a comma
+}
+
+// WriteResult writes the reply to a query, as docs/api.md describes it.
+func WriteResult(out io.Writer, plan *query.Plan, result *engine.Result, elapsed time.Duration) error {
+	opening, err := json.Marshal(summary{
+		Complete: true, Partial: len(result.Missing) > 0, Missing: result.Missing, Warnings: append([]string{}, result.Warnings...),
+		Query: times{plan.Grid.Start, plan.Grid.End, plan.Grid.Step},
+		Stats: stats{result.RowsRead, result.BytesRead, result.Parts, result.FreshUntil.UTC(), float64(elapsed.Microseconds()) / 1000},
+	})
+	w := &resultWriter{out: out, err: err, plan: plan}
+	w.prepare(result.Totals)
+	w.buffer = append(opening[:len(opening)-1], `,"data":{"results":[`...)
+	for i := range result.Totals.Chosen {
+		w.writeEntry(result.Totals, i, 0, nil)
+	}
+	w.buffer = append(w.buffer, `],"series":[`...)
+	var bucketTime []byte
+	for bucket := 0; bucket < plan.Grid.Buckets() && len(result.Series.Chosen) > 0 && w.err == nil; bucket++ {
+		bucketTime = time.Unix(plan.Grid.BucketStart(int64(bucket)), 0).UTC().AppendFormat(bucketTime[:0], time.RFC3339)
+		for i, group := range result.Series.Chosen {
+			if result.Series.Rows(group, bucket) > 0 {
+				w.writeEntry(result.Series, i, bucket, bucketTime)
+			}
+		}
+	}
+	w.buffer = append(w.buffer, "]}}\n"...)
+	w.flush()
+	return w.err
+}
+
+func (w *resultWriter) prepare(totals engine.Table) {
+	for _, c := range w.plan.Calculations {
+		w.labels = append(w.labels, append(appendString(nil, c.Label), ':'))
+	}
+	w.keys = make([][]byte, len(totals.Chosen))
+	for breakdown, name := range w.plan.Breakdowns {
+		label := append(appendString(nil, name), ':')
+		for i, group := range totals.Chosen {
+			w.keys[i] = append(appendValue(append(w.keys[i], label...), totals.Key(group, breakdown)), ',')
+		}
+	}
+}
+
+func (w *resultWriter) writeEntry(table engine.Table, chosen, bucket int, bucketTime []byte) {
+	const flushBytes = 64 << 10
+	first := w.buffer[len(w.buffer)-1] == '['
+	if len(w.buffer) > flushBytes {
+		w.flush()
+	}
+	b, group := w.buffer, table.Chosen[chosen]
+	if !first {
+		b = append(b, ',')
+	}
+	if b = append(b, '{'); bucketTime != nil {
+		b = append(append(append(b, `"time":"`...), bucketTime...), `",`...)
+	}
+	b = strconv.AppendInt(append(b, `"rows":`...), table.Rows(group, bucket), 10)
+	b = append(append(b, `,"data":{`...), w.keys[chosen]...)
+	for i, c := range w.plan.Calculations {
+		if b = append(b, w.labels[i]...); c.Op == query.Heatmap {
+			b = appendHistogram(b, table.Histogram(group, bucket, i))
+		} else {
+			b = appendValue(b, table.Value(group, bucket, i))
+		}
+		b = append(b, ',')
+	}
+	w.buffer = append(b[:len(b)-1], "}}"...)
+}
+
+func (w *resultWriter) flush() {
+	if w.err == nil {
+		_, w.err = w.out.Write(w.buffer)
+	}
+	w.buffer = w.buffer[:0]
+}
+
+func appendString(dst []byte, s string) []byte {
+	quoted, _ := json.Marshal(s) // it cannot fail on a string
+	return append(dst, quoted...)
+}
+
+// appendValue writes as a string what a JSON reader would round or refuse.
+func appendValue(dst []byte, v event.Value) []byte {
+	const maxExact = 1 << 53
+	switch kind := v.Kind(); {
+	case kind == event.Null:
+		return append(dst, "null"...)
+	case kind == event.Bool:
+		return append(dst, v.Text()...)
+	case kind == event.Int && -maxExact <= v.Int() && v.Int() <= maxExact:
+		return strconv.AppendInt(dst, v.Int(), 10)
+	case kind != event.Float || !v.IsFinite():
+		return appendString(dst, v.Text())
+	}
+	if size := math.Abs(v.Float()); size != 0 && (size < 1e-6 || size > maxExact) {
+		return strconv.AppendFloat(dst, v.Float(), 'e', -1, 64)
+	}
+	return strconv.AppendFloat(dst, v.Float(), 'f', -1, 64)
+}
+
+func appendHistogram(dst []byte, h *sketch.Histogram) []byte {
+	if h == nil {
+		return append(dst, "null"...)
+	}
+	dst = append(dst, `{"counts":[`...)
+	for _, count := range h.Counts {
+		if whole := int64(count); float64(whole) == count {
+			dst = append(strconv.AppendInt(dst, whole, 10), ',')
+		} else {
+			dst = append(appendValue(dst, event.FloatValue(count)), ',')
+		}
+	}
+	dst = appendValue(append(dst[:len(dst)-1], `],"min_value":`...), event.FloatValue(h.Min))
+	dst = appendValue(append(dst, `,"max_value":`...), event.FloatValue(h.Max))
+	dst = appendValue(append(dst, `,"step_size":`...), event.FloatValue(h.Step))
+	return append(dst, '}')
+}

@@ -1,0 +1,87 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/collector/config/confighttp"
+
+	"github.com/spanieldb/spaniel/backend"
+	"github.com/spanieldb/spaniel/receiver/api"
+	"github.com/spanieldb/spaniel/receiver/honeycomb"
+	"github.com/spanieldb/spaniel/receiver/jaeger"
+)
+
+// drainTime is how long requests may go on after Shutdown, before they are cancelled.
+const drainTime = 5 * time.Second
+
+type queryReceiver struct {
+	config   *Config
+	settings component.TelemetrySettings
+	server   *http.Server
+	cancel   context.CancelFunc
+	serving  sync.WaitGroup
+}
+
+func (r *queryReceiver) Start(ctx context.Context, host component.Host) error {
+	storage, err := backend.Find(host, r.config.Storage)
+	if err != nil {
+		return err
+	}
+	server, err := r.newServer(ctx, host, storage)
+	if err != nil {
+		return err
+	}
+	listener, err := r.config.Server.ToListener(ctx)
+	if err != nil {
+		return err
+	}
+	requests, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	server.BaseContext = func(net.Listener) context.Context { return requests }
+	r.server, r.cancel = server, cancel
+	r.serving.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			componentstatus.ReportStatus(host, componentstatus.NewFatalErrorEvent(err))
+		}
+	})
+	return nil
+}
+
+func (r *queryReceiver) newServer(ctx context.Context, host component.Host, storage *backend.Storage) (*http.Server, error) {
+	routes := api.NewRouter(r.settings.Logger, r.config.QueryTimeout)
+	honeycomb.Register(routes, storage.Node())
+	jaeger.Register(routes, storage.Node().Engine)
+	routes.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, storage, true) })
+
+	config := r.config.Server
+	server, err := config.ToServer(ctx, host.GetExtensions(), r.settings, routes, confighttp.WithErrorHandler(api.WriteStatus))
+	if err != nil {
+		return nil, err
+	}
+	if config.Auth.HasValue() {
+		server.Handler = openHealth(server.Handler, storage)
+		return server, nil
+	}
+	server.Handler, err = localOnly(server.Handler, config.CORS.Get())
+	return server, err
+}
+
+func (r *queryReceiver) Shutdown(ctx context.Context) (err error) {
+	if r.server == nil {
+		return nil
+	}
+	ctx, stop := context.WithTimeout(ctx, drainTime)
+	defer stop()
+	if r.server.Shutdown(ctx) != nil {
+		err = r.server.Close()
+	}
+	r.cancel()
+	r.serving.Wait()
+	return err
+}
