@@ -24,6 +24,7 @@ type Config struct {
 func defaultConfig() component.Config {
 	queue, retry := exporterhelper.NewDefaultQueueConfig(), configretry.NewDefaultBackOffConfig()
 	queue.WaitForResult, retry.Enabled = true, false
+	queue.Batch = configoptional.Default(*queue.Batch.GetOrInsertDefault()) // off, whatever the feature gates say
 	return &Config{
 		Storage: backend.DefaultID,
 		Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second},
