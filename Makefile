@@ -1,5 +1,8 @@
 export CGO_ENABLED := 0
 
+LINT_VERSION := v2.15.0
+GOLANGCI_LINT := .tools/$(LINT_VERSION)/golangci-lint
+
 .PHONY: build demo test lint generate check-generated clean
 
 build:
@@ -12,8 +15,11 @@ demo: build
 test:
 	AWS_EC2_METADATA_DISABLED=true go test ./...
 
-lint:
-	golangci-lint run ./...
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run ./...
+
+$(GOLANGCI_LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 # Rewrites cmd/spaniel from builder-config.yaml, the components' code from their metadata.yaml, and the AVX2 kernels.
 generate:
@@ -24,4 +30,4 @@ check-generated:
 	.ci/check-generated
 
 clean:
-	rm -rf bin
+	rm -rf bin .tools

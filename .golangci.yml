@@ -1,0 +1,139 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    depguard:
+      # Each layer imports only from itself and those before it. docs/architecture.md lists them.
+      rules:
+        base:
+          files: ["**/backend/event/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "!$test"]
+          list-mode: lax
+          deny: &later
+            - {pkg: github.com/spanieldb/spaniel, desc: a package imports only from earlier layers}
+            - {pkg: go.opentelemetry.io/collector, desc: storage and query packages import no collector code}
+        forms:
+          files: ["**/backend/column/**", "**/backend/record/**", "**/backend/log/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/encoding
+            - github.com/spanieldb/spaniel/backend/sketch
+            - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/record
+            - github.com/spanieldb/spaniel/backend/log
+          deny: *later
+        sources:
+          files: ["**/backend/query/**", "**/backend/head/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/encoding
+            - github.com/spanieldb/spaniel/backend/sketch
+            - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/record
+            - github.com/spanieldb/spaniel/backend/log
+            - github.com/spanieldb/spaniel/backend/query
+            - github.com/spanieldb/spaniel/backend/head
+          deny: *later
+        files:
+          files: ["**/backend/segment/**", "**/backend/manifest/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/encoding
+            - github.com/spanieldb/spaniel/backend/sketch
+            - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/record
+            - github.com/spanieldb/spaniel/backend/log
+            - github.com/spanieldb/spaniel/backend/query
+            - github.com/spanieldb/spaniel/backend/head
+            - github.com/spanieldb/spaniel/backend/segment
+            - github.com/spanieldb/spaniel/backend/manifest
+          deny: *later
+        scan:
+          files: ["**/backend/scan/**", "**/backend/store/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/encoding
+            - github.com/spanieldb/spaniel/backend/sketch
+            - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/record
+            - github.com/spanieldb/spaniel/backend/log
+            - github.com/spanieldb/spaniel/backend/query
+            - github.com/spanieldb/spaniel/backend/head
+            - github.com/spanieldb/spaniel/backend/segment
+            - github.com/spanieldb/spaniel/backend/manifest
+            - github.com/spanieldb/spaniel/backend/scan
+            - github.com/spanieldb/spaniel/backend/store
+          deny: *later
+        engine:
+          files: ["**/backend/engine/**", "**/backend/ingest/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/encoding
+            - github.com/spanieldb/spaniel/backend/sketch
+            - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/record
+            - github.com/spanieldb/spaniel/backend/log
+            - github.com/spanieldb/spaniel/backend/query
+            - github.com/spanieldb/spaniel/backend/head
+            - github.com/spanieldb/spaniel/backend/segment
+            - github.com/spanieldb/spaniel/backend/manifest
+            - github.com/spanieldb/spaniel/backend/scan
+            - github.com/spanieldb/spaniel/backend/store
+            - github.com/spanieldb/spaniel/backend/engine
+            - github.com/spanieldb/spaniel/backend/ingest
+          deny: *later
+        node:
+          files: ["**/backend/node/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/encoding
+            - github.com/spanieldb/spaniel/backend/sketch
+            - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/record
+            - github.com/spanieldb/spaniel/backend/log
+            - github.com/spanieldb/spaniel/backend/query
+            - github.com/spanieldb/spaniel/backend/head
+            - github.com/spanieldb/spaniel/backend/segment
+            - github.com/spanieldb/spaniel/backend/manifest
+            - github.com/spanieldb/spaniel/backend/scan
+            - github.com/spanieldb/spaniel/backend/store
+            - github.com/spanieldb/spaniel/backend/engine
+            - github.com/spanieldb/spaniel/backend/ingest
+            - github.com/spanieldb/spaniel/backend/node
+          deny: *later
+  exclusions:
+    generated: strict
+    presets: [std-error-handling]
+    rules:
+      # avo's generators are written with dot imports, so that they read as assembly.
+      - {path: kernelgen/, text: dot.imports}
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/spanieldb/spaniel]
+  exclusions:
+    generated: strict
