@@ -1,0 +1,167 @@
+package querytest
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func (c calculation) label() string {
+	if c.Column == "" {
+		return c.Op
+	}
+	return c.Op + "(" + c.Column + ")"
+}
+
+func (q *request) calculations() []calculation {
+	if len(q.Calculations) == 0 {
+		return []calculation{{Op: "COUNT"}}
+	}
+	return q.Calculations
+}
+
+// orders is those that were asked for, or else the first calculation descending. The breakdowns settle ties.
+func (q *request) orders() []order {
+	orders := slices.Clone(q.Orders)
+	for _, c := range q.calculations() {
+		if len(orders) == 0 && c.Op != "HEATMAP" {
+			orders = append(orders, order{c, "descending"})
+		}
+	}
+	for _, name := range q.Breakdowns {
+		orders = append(orders, order{calculation: calculation{Column: name}})
+	}
+	return orders
+}
+
+func (q *request) columns() []string {
+	columns := slices.Clone(q.Breakdowns)
+	for _, c := range q.Calculations {
+		columns = append(columns, c.Column)
+	}
+	for _, f := range q.Filters {
+		columns = append(columns, f.Column)
+	}
+	return slices.DeleteFunc(columns, func(name string) bool { return name == "" })
+}
+
+// times gives the query's range, which ends at now if nothing fixes it.
+func (q *request) times(now int64) (start, end int64) {
+	length := cmp.Or(q.TimeRange, 7200)
+	if q.StartTime != nil {
+		return *q.StartTime, cmp.Or(q.EndTime, *q.StartTime+length)
+	}
+	end = cmp.Or(q.EndTime, now)
+	return end - length, end
+}
+
+func (q *request) covers(dataset string) bool {
+	return q.dataset == allDatasets || strings.ToLower(q.dataset) == dataset
+}
+
+func (q *request) keeps(r row) bool {
+	if q.Combination == "OR" && len(q.Filters) > 0 {
+		return slices.ContainsFunc(q.Filters, func(f filter) bool { return f.keeps(r) })
+	}
+	return !slices.ContainsFunc(q.Filters, func(f filter) bool { return !f.keeps(r) })
+}
+
+var opposites = map[string]string{
+	"!=": "=", "not-in": "in", "does-not-exist": "exists",
+	"does-not-start-with": "starts-with", "does-not-end-with": "ends-with", "does-not-contain": "contains",
+}
+
+var textTests = map[string]func(string, string) bool{"starts-with": strings.HasPrefix, "ends-with": strings.HasSuffix, "contains": strings.Contains}
+
+var (
+	idDigits  = map[string]int{"trace.trace_id": 32, "trace.link.trace_id": 32, "trace.span_id": 16, "trace.parent_id": 16, "trace.link.span_id": 16}
+	hexDigits = regexp.MustCompile(`^[0-9a-fA-F]+$`)
+)
+
+func (f filter) keeps(r row) bool {
+	if opposite, ok := opposites[f.Op]; ok {
+		return !filter{f.Column, opposite, f.Value}.keeps(r)
+	}
+	v := r.fields[f.Column]
+	switch {
+	case v == nil || f.Op == "exists":
+		return v != nil
+	case f.Op == "in":
+		return slices.ContainsFunc(f.Value.([]any), func(one any) bool { return filter{f.Column, "=", one}.keeps(r) })
+	}
+	operand, textTest := f.Value, textTests[f.Op]
+	if id, _ := operand.(string); len(id) <= idDigits[f.Column] && hexDigits.MatchString(id) {
+		if operand = strings.ToLower(id); textTest == nil {
+			operand = strings.Repeat("0", idDigits[f.Column]-len(id)) + strings.ToLower(id)
+		}
+	}
+	if textTest != nil {
+		return textTest(textOf(v), textOf(operand))
+	}
+	order, ok := meet(v, operand)
+	return ok && holds(f.Op, order)
+}
+
+func holds(comparison string, order int) bool {
+	switch {
+	case order < 0:
+		return comparison == "<" || comparison == "<=" || comparison == "!="
+	case order > 0:
+		return comparison == ">" || comparison == ">=" || comparison == "!="
+	}
+	return comparison == "=" || comparison == "<=" || comparison == ">="
+}
+
+// group is the rows that share the values of the breakdowns.
+type group struct {
+	keys map[string]any // by breakdown
+	rows []row
+}
+
+// groupID is equal for the rows, and for the entries of a reply, that are of one group.
+func (q *request) groupID(values map[string]any) string {
+	var id []byte
+	for _, name := range q.Breakdowns {
+		if id = append(id, ','); values[name] != nil {
+			id = strconv.AppendQuote(id, textOf(values[name]))
+		}
+	}
+	return string(id)
+}
+
+// evaluate gives the rows that a query selects, and all their groups by id.
+func (q *request) evaluate(rows []row, start, end int64) (selected []row, groups map[string]*group) {
+	groups = map[string]*group{}
+	if len(q.Breakdowns) == 0 {
+		groups[""] = &group{}
+	}
+	typed := map[[2]string]any{} // by breakdown and text: the number or boolean that some selected row has
+	for _, r := range rows {
+		if !q.covers(r.dataset) || r.second < start || r.second >= end || !q.keeps(r) {
+			continue
+		}
+		if q.UsageMode {
+			r.weight = 1
+		}
+		id := q.groupID(r.fields)
+		if groups[id] == nil {
+			groups[id] = &group{keys: map[string]any{}}
+		}
+		selected, groups[id].rows = append(selected, r), append(groups[id].rows, r)
+		for _, name := range q.Breakdowns {
+			if v := r.fields[name]; v != nil && !is[string](v) {
+				typed[[2]string{name, textOf(v)}] = v
+			}
+		}
+	}
+	for _, g := range groups {
+		for _, name := range q.Breakdowns {
+			if v := g.rows[0].fields[name]; v != nil {
+				g.keys[name] = cmp.Or(typed[[2]string{name, textOf(v)}], v)
+			}
+		}
+	}
+	return selected, groups
+}

@@ -1,0 +1,200 @@
+package querytest
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/spanieldb/spaniel/backend/node"
+	"github.com/spanieldb/spaniel/backend/segment"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first round")
+	rounds    = flag.Uint64("rounds", 20, "the number of rounds, each with the next seed")
+)
+
+const (
+	// A seed that is a multiple of largeEvery has rows enough for full blocks, dictionaries of many pages,
+	// sketches past their exact range, and more groups than can have a series each.
+	largeEvery = 10
+	// A round sends its rows in stages, and asks after each.
+	stages          = 4
+	queriesPerStage = 40
+	tracesPerStage  = 8
+	headAge         = time.Minute
+)
+
+func TestRepliesMatchTheEvaluator(t *testing.T) {
+	var asked, answered int
+	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			defer func() {
+				if t.Failed() {
+					t.Logf("repeat with: go test ./internal/querytest -seed %d -rounds 1", seed)
+				}
+			}()
+			r := newRound(t, seed)
+			r.play()
+			asked, answered = asked+stages*queriesPerStage, answered+r.answered
+		})
+	}
+	t.Logf("%d rounds, %d queries, of which %d found rows", *rounds, asked, answered)
+}
+
+// round is one data folder, and what the evaluator knows to be in it.
+type round struct {
+	*traffic
+	t      *testing.T
+	server *Server
+	items  int // how many to send
+
+	rows    []row
+	spans   []item
+	columns map[string]map[string]bool // by dataset
+	// repeatable is the items that were sent since the partitions last changed, and so are known as duplicates.
+	repeatable []item
+	answered   int
+}
+
+func newRound(t *testing.T, seed uint64) *round {
+	d := dice{rand.New(rand.NewPCG(seed, 0))}
+	r := &round{traffic: newTraffic(d), t: t, items: pick(d, 8, 100, 600, 3000), columns: map[string]map[string]bool{allDatasets: {}}}
+	if seed%largeEvery == 0 {
+		r.items = 32_000
+	}
+	r.server = Start(t, r.chooseLayout)
+	return r
+}
+
+func (r *round) chooseLayout(o *node.Options) {
+	if o.Partitions < 4 && r.oneIn(3) {
+		o.Partitions, r.repeatable = o.Partitions+1, nil
+	}
+	o.Store.BlockRows = max(pick(r.dice, 1, 2, 7, 64, 1000, 8192, 8192), r.items/500)
+	o.Store.SegmentRows = pick(r.dice, r.items/10+1, r.items/2, 1<<20, 1<<20)
+	o.Store.Cache = segment.NewCache(pick(r.dice, 1, 64<<20, 64<<20))
+	o.Ingest.HeadAge, o.Ingest.Tick = headAge, pick(r.dice, 5*time.Millisecond, time.Hour)
+	o.Engine.Workers = pick(r.dice, 1, 2, 2, 5)
+}
+
+func (r *round) play() {
+	for stage := 1; stage <= stages; stage++ {
+		for r.made < r.items*stage/stages {
+			r.send(1 + r.IntN(r.items/8))
+			r.disturb(pick(r.dice, 4, 20))
+		}
+		r.disturb(4)
+		ask := asker{r.traffic, r.rows, slices.Sorted(maps.Keys(r.columns[allDatasets]))}
+		for range queriesPerStage {
+			r.checkQuery(ask.request())
+		}
+		for range min(tracesPerStage, len(r.spans)) {
+			r.checkTrace(pick(r.dice, r.spans...))
+		}
+		r.checkCatalog()
+	}
+}
+
+// disturb does one of three things that may change the layout but no answer, each once in so many calls.
+func (r *round) disturb(odds int) {
+	switch r.IntN(odds) {
+	case 0:
+		r.server.Flush()
+	case 1:
+		r.server.Restart(r.chooseLayout)
+	case 2:
+		r.server.Advance(headAge)
+	}
+}
+
+// send sends new items, among which are some that were sent before, and some that only have the same ids.
+func (r *round) send(count int) {
+	var batch []item
+	for range count {
+		it := r.item()
+		if len(r.spans) > 0 && r.oneIn(50) {
+			it = r.twin(pick(r.dice, r.spans...))
+		}
+		r.store(it)
+		batch, r.repeatable = append(batch, it), append(r.repeatable, it)
+		if r.oneIn(20) {
+			again := pick(r.dice, r.repeatable...)
+			if batch = append(batch, again); again.span == nil || again.span.TraceID().IsEmpty() || again.span.SpanID().IsEmpty() {
+				r.store(again)
+			}
+		}
+	}
+	traces, logs := requests(batch)
+	r.server.Send(traces)
+	r.server.SendLogs(logs)
+}
+
+func (r *round) store(it item) {
+	before := len(r.rows)
+	if it.span != nil {
+		r.rows, r.spans = append(r.rows, it.spanRows(*it.span)...), append(r.spans, it)
+	} else {
+		r.rows = append(r.rows, it.logRow(*it.record))
+	}
+	for _, added := range r.rows[before:] {
+		if r.columns[added.dataset] == nil {
+			r.columns[added.dataset] = map[string]bool{}
+		}
+		for name := range added.fields {
+			r.columns[added.dataset][name], r.columns[allDatasets][name] = true, true
+		}
+	}
+}
+
+func (r *round) checkQuery(q *request) {
+	asked := q.target() + " " + jsonOf(q)
+	status, body := r.server.Do(http.MethodPost, q.target(), jsonOf(q))
+	if r.columns[strings.ToLower(q.dataset)] == nil {
+		require.Equal(r.t, http.StatusNotFound, status, asked)
+		return
+	}
+	require.Equal(r.t, http.StatusOK, status, "%s\n%s", asked, body)
+	var got reply
+	require.NoError(r.t, json.Unmarshal([]byte(body), &got), asked)
+	require.NoError(r.t, q.check(&got, r.rows), asked)
+	if len(got.Data.Results) > 0 && got.Data.Results[0].Rows > 0 {
+		r.answered++
+	}
+}
+
+func (r *round) checkTrace(of item) {
+	id := of.span.TraceID()
+	if r.oneIn(8) || id.IsEmpty() { // most likely no trace has this one
+		id[15] ^= 0x40
+	}
+	sent, _ := requests(slices.DeleteFunc(slices.Clone(r.spans), func(it item) bool { return it.span.TraceID() != id }))
+	spelled := pick(r.dice, id.String(), strings.ToUpper(strings.TrimLeft(id.String(), "0")))
+	require.Equal(r.t, Canonical(r.t, sent), Canonical(r.t, r.server.Trace(spelled)), "trace %s", spelled)
+}
+
+func (r *round) checkCatalog() {
+	list := func(target, key string) (names []string) {
+		var entries []map[string]any
+		_, body := r.server.Do(http.MethodGet, target, "")
+		require.NoError(r.t, json.Unmarshal([]byte(body), &entries), body)
+		for _, e := range entries {
+			names = append(names, e[key].(string))
+		}
+		return names
+	}
+	require.ElementsMatch(r.t, slices.Collect(maps.Keys(r.columns)), append(list("/1/datasets", "slug"), allDatasets))
+	for dataset, columns := range r.columns {
+		require.Equal(r.t, slices.Sorted(maps.Keys(columns)), list("/1/columns/"+url.PathEscape(dataset), "key_name"), dataset)
+	}
+}
