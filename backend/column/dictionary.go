@@ -1,7 +1,6 @@
 package column
 
 import (
-	"hash/maphash"
 	"sync"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
@@ -104,71 +103,6 @@ func (e *Entries) Numbers() *NumberTable {
 		e.numbers = t
 	})
 	return &e.numbers
-}
-
-// Interner gives each distinct pair of a tag and a text a code, in order of first sight.
-// It only appends to its Texts, so a copy of them stays valid.
-type Interner struct {
-	Texts
-	slots []uint64 // open addressing: 32 bits of hash, then the code
-}
-
-var seed = maphash.MakeSeed()
-
-// NewInterner makes an empty Interner.
-func NewInterner() *Interner { return &Interner{Texts: NewTexts(), slots: make([]uint64, 8)} }
-
-// Bytes is the memory in use.
-func (in *Interner) Bytes() int { return in.Texts.Bytes() + 8*len(in.slots) }
-
-// probe gives the code of a pair, or 0 and the slot where it belongs.
-func (in *Interner) probe(tag event.Tag, text string) (code uint32, slot *uint64, hash uint64) {
-	hash = maphash.String(seed, text) >> 32
-	mask := uint64(len(in.slots) - 1)
-	for i := hash & mask; ; i = (i + 1) & mask {
-		slot = &in.slots[i]
-		code = uint32(*slot)
-		if code == 0 || *slot>>32 == hash && in.Tags[code] == tag && string(in.Data[in.Ends[code-1]:in.Ends[code]]) == text {
-			return code, slot, hash
-		}
-	}
-}
-
-// Lookup gives the code of a pair, or 0 if it has none.
-func (in *Interner) Lookup(tag event.Tag, text string) uint32 {
-	code, _, _ := in.probe(tag, text)
-	return code
-}
-
-// Intern gives the code of a pair, adding a copy of it if it is new.
-func (in *Interner) Intern(tag event.Tag, text string) uint32 {
-	code, slot, hash := in.probe(tag, text)
-	if code != 0 {
-		return code
-	}
-	code = uint32(len(in.Tags))
-	*slot = hash<<32 | uint64(code)
-	in.Data = append(Reserve(in.Data, len(text)), text...)
-	in.Tags, in.Ends = append(Reserve(in.Tags, 1), tag), append(Reserve(in.Ends, 1), uint32(len(in.Data)))
-	if 2*len(in.Tags) > len(in.slots) {
-		in.rehash()
-	}
-	return code
-}
-
-func (in *Interner) rehash() {
-	slots := make([]uint64, 2*len(in.slots))
-	mask := uint64(len(slots) - 1)
-	for _, slot := range in.slots {
-		if slot != 0 {
-			i := slot >> 32 & mask
-			for slots[i] != 0 {
-				i = (i + 1) & mask
-			}
-			slots[i] = slot
-		}
-	}
-	in.slots = slots
 }
 
 // Reserve gives s with room for n more items. It doubles, which copies a third of what append's growth would.

@@ -23,13 +23,10 @@ func Aggregate(ctx context.Context, job Job) (*Partial, Report, error) {
 // AggregateGroups runs the job's plan for some groups of an earlier Partial, always with their series.
 // It also gives their numbers in the new Partial.
 func AggregateGroups(ctx context.Context, job Job, earlier *Partial, wanted []Group) (*Partial, []Group, Report, error) {
-	numbers, keys := make([]Group, len(wanted)), make([]uint32, len(job.Plan.Breakdowns))
+	var numbers []Group
 	p, report, err := aggregate(ctx, job, func() *groups {
-		g := newGroups(len(keys))
-		for i, group := range wanted {
-			numbers[i] = Group(g.adopt(earlier.groups, uint32(group), keys))
-		}
-		g.closed = true
+		g := newGroups(len(job.Plan.Breakdowns))
+		numbers, g.closed = g.adopt(earlier.groups, wanted), true
 		return g
 	})
 	return p, numbers, report, err
@@ -53,7 +50,7 @@ func aggregate(ctx context.Context, job Job, makeGroups func() *groups) (*Partia
 	for i := range workers {
 		p := newPartial(job.Plan, measures, makeGroups())
 		workers[i] = &aggregating{Partial: p, grouper: newGrouper(p.groups, breakdowns), measured: measured, weightSlot: weightSlot,
-			lastCell: make([][]uint32, len(measured))}
+			lastCell: make([]memo, len(measured))}
 		sinks[i] = workers[i]
 	}
 	report, err := walk(ctx, job, l, sinks)
@@ -84,7 +81,7 @@ type aggregating struct {
 	measured   []int // slots, by measured column
 	weightSlot int   // -1 if rows are not weighted
 	// lastCell has, by measured column and code, one more than the cell whose distinct count last took the code.
-	lastCell [][]uint32
+	lastCell []memo
 }
 
 // aggregateBuffers is a cursor's memory for aggregating.

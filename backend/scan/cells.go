@@ -111,8 +111,8 @@ func (c *cells) bytes() (bytes int) {
 }
 
 // merge adds the cells of other that have rows. It has as many buckets as c, or c has one.
-// number gives the number here of a group of other.
-func (c *cells) merge(other *cells, number func(group uint32) uint32) {
+// numbers has the number here of each group of other, and is nil if they are the same.
+func (c *cells) merge(other *cells, numbers []uint32) {
 	moves, groups := make([]move, 0, min(other.size, column.MaxBlockRows)+other.buckets), 0
 	flush := func() {
 		c.grow(groups)
@@ -122,15 +122,15 @@ func (c *cells) merge(other *cells, number func(group uint32) uint32) {
 		moves = moves[:0]
 	}
 	for first := 0; first < other.size; first += other.buckets {
-		group := -1
+		group := first / other.buckets
+		if numbers != nil {
+			group = int(numbers[group])
+		}
 		for bucket, rows := range other.rows.rows[first : first+other.buckets] {
 			if rows == 0 {
 				continue
 			}
-			if group < 0 {
-				group = int(number(uint32(first / other.buckets)))
-				groups = max(groups, group+1)
-			}
+			groups = max(groups, group+1)
 			moves = append(moves, move{to: uint32(group*c.buckets + min(bucket, c.buckets-1)), from: uint32(first + bucket)})
 		}
 		if len(moves) >= column.MaxBlockRows {

@@ -128,8 +128,7 @@ func (f *filter) keep(c *cursor, rows []uint32, out *rowBuffer) (_ []uint32, err
 
 func (f *filter) keepAny(c *cursor, rows []uint32, out *rowBuffer) ([]uint32, error) {
 	marks, scratch := c.borrow(), c.borrow()
-	defer c.giveBack(marks)
-	defer c.giveBack(scratch)
+	defer c.giveBack(marks, scratch)
 	var first []uint32
 	marked := false
 	for _, member := range f.group {

@@ -2,42 +2,38 @@ package scan
 
 import (
 	"github.com/spanieldb/spaniel/backend/column"
-	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// maxCombinations bounds the table from combined codes to groups, which is cleared for each source.
+// maxCombinations bounds the memo from combined codes to groups, which is cleared for each source.
 const maxCombinations = 1 << 18
 
 // grouper finds the groups of rows for one worker. It looks at a value once for each source:
-// after that, codes lead to groups through arrays, whose items are one more than the key or group, or 0.
+// after that, codes lead to groups through memos.
 type grouper struct {
 	groups *groups
 	slots  []int // by breakdown
 
-	// For the current source.
-	keyOfCode   [][]uint32 // by breakdown; empty until needed
-	strides     []uint32   // by breakdown, its code's multiplier in a combination; nil if there are too many
-	combination int        // the number of combinations
-	groupOf     []uint32   // by combination; empty until needed
+	// For the current source. The memos are empty until they are needed.
+	keyOfCode    []memo   // by breakdown
+	strides      []uint32 // by breakdown, its code's multiplier in a combination; nil if codes are not combined
+	combinations int
+	groupOf      memo // by combination
 
-	// For the current block, by breakdown.
-	vectors []*column.Vector
-	keys    []uint32
+	vectors []*column.Vector // by breakdown, for the current block
 }
 
 func newGrouper(g *groups, slots []int) grouper {
-	n := len(slots)
-	return grouper{groups: g, slots: slots, keyOfCode: make([][]uint32, n), vectors: make([]*column.Vector, n), keys: make([]uint32, n)}
+	return grouper{groups: g, slots: slots, keyOfCode: make([]memo, len(slots)), vectors: make([]*column.Vector, len(slots))}
 }
 
 func (g *grouper) enter(c *cursor) {
-	g.strides, g.combination, g.groupOf = make([]uint32, len(g.slots)), 1, g.groupOf[:0]
+	g.strides, g.combinations, g.groupOf = make([]uint32, len(g.slots)), 1, g.groupOf[:0]
 	for i, slot := range g.slots {
 		g.keyOfCode[i] = g.keyOfCode[i][:0]
 		if c.columns[slot] != nil && g.strides != nil {
-			g.strides[i] = uint32(g.combination)
-			if g.combination *= c.columns[slot].Dictionary.Len() + 1; g.combination > maxCombinations && len(g.slots) > 1 {
+			g.strides[i] = uint32(g.combinations)
+			if g.combinations *= c.columns[slot].Dictionary.Len() + 1; g.combinations > maxCombinations || len(g.slots) == 1 {
 				g.strides = nil
 			}
 		}
@@ -52,71 +48,49 @@ func (g *grouper) bytes() int {
 	return bytes
 }
 
-func zeroed(table []uint32, n int) []uint32 {
-	table = encoding.Resize(table, n)
-	clear(table)
-	return table
-}
-
 // find gives the group of each row in out, or nil and the one group of them all.
 func (g *grouper) find(c *cursor, rows []uint32, out *rowBuffer) (each []uint32, one uint32, err error) {
-	varying, numbers := 0, false
+	varying, numbers := false, false
 	for i, slot := range g.slots {
 		if g.vectors[i], err = c.vector(slot); err != nil {
 			return nil, 0, err
 		}
-		if form := g.vectors[i].Form; form == column.Codes || form == column.Numbers {
-			varying, numbers = varying+1, numbers || form == column.Numbers
-		}
+		form := g.vectors[i].Form
+		varying, numbers = varying || form == column.Codes, numbers || form == column.Numbers
 	}
 	switch {
-	case varying == 0:
-		one, err = g.groupOfRow(c, rows[0])
-		return nil, one, err
+	case !varying && !numbers:
+		_, err = g.findByKeys(c, rows[:1], out)
+		return nil, out[0], err
 	case !numbers && g.strides != nil:
-		each, err = g.findByCombination(c, rows, out)
-		return each, 0, err
+		return out[:len(rows)], 0, g.findByCombination(c, rows, out[:len(rows)])
 	}
-	each = out[:len(rows)]
-	for i, row := range rows {
-		if each[i], err = g.groupOfRow(c, row); err != nil {
-			return nil, 0, err
-		}
-	}
-	return each, 0, nil
+	each, err = g.findByKeys(c, rows, out)
+	return each, 0, err
 }
 
-func (g *grouper) findByCombination(c *cursor, rows []uint32, out *rowBuffer) ([]uint32, error) {
+func (g *grouper) findByCombination(c *cursor, rows, out []uint32) error {
 	if len(g.groupOf) == 0 {
-		g.groupOf = zeroed(g.groupOf, g.combination)
+		g.groupOf.reset(g.combinations)
 	}
-	combinations, each := g.combine(c, rows, out), out[:len(rows)]
-	for i := 0; ; i++ {
-		if i += translate(combinations[i:], g.groupOf, each[i:]); i == len(rows) {
-			return each, nil
-		}
-		group, err := g.groupOfRow(c, rows[i])
-		if err != nil {
-			return nil, err
-		}
-		g.groupOf[combinations[i]] = group + 1
-		each[i] = group
-	}
+	combined, scratch := c.borrow(), c.borrow()
+	defer c.giveBack(combined, scratch)
+	return g.groupOf.translate(g.combine(rows, combined, scratch), out, &c.bufferPool, func(positions []uint32) error {
+		found, err := g.findByKeys(c, lookUp(rows, positions, positions), scratch)
+		copy(positions, found)
+		return err
+	})
 }
 
-// combine gives the combination of each row's codes.
-func (g *grouper) combine(c *cursor, rows []uint32, out *rowBuffer) []uint32 {
-	if len(g.vectors) == 1 {
-		return gather(g.vectors[0].Codes, rows, out[:])
-	}
+// combine gives the combination of each row's codes, in out.
+func (g *grouper) combine(rows []uint32, out, scratch *rowBuffer) []uint32 {
 	constant := uint32(0)
 	for i, v := range g.vectors {
 		if v.Form != column.Codes {
 			constant += v.Code(0) * g.strides[i]
 		}
 	}
-	combinations, scratch := fill(out[:len(rows)], constant), c.borrow()
-	defer c.giveBack(scratch)
+	combinations := fill(out[:len(rows)], constant)
 	for i, v := range g.vectors {
 		if v.Form == column.Codes {
 			addScaled(combinations, gather(v.Codes, rows, scratch[:]), g.strides[i])
@@ -132,47 +106,39 @@ func addScaled(sums, codes []uint32, stride uint32) {
 	}
 }
 
-// translate looks indexes up until it meets one that the table lacks, and says how many it did.
-func translate(indexes, table, out []uint32) int {
-	out = out[:len(indexes)]
-	for i, index := range indexes {
-		item := table[index]
-		if item == 0 {
-			return i
+func (g *grouper) findByKeys(c *cursor, rows []uint32, out *rowBuffer) ([]uint32, error) {
+	return g.groups.find(len(rows), out, &c.bufferPool, func(breakdown int, keys []uint32) error {
+		switch v := g.vectors[breakdown]; v.Form {
+		case column.Absent:
+			clear(keys)
+		case column.Numbers:
+			for i, row := range rows {
+				keys[i] = g.groups.numberKey(breakdown, v.Number(row))
+			}
+		case column.Constant:
+			err := g.keysOfCodes(c, breakdown, rows[:1], keys)
+			fill(keys, keys[0])
+			return err
+		default:
+			return g.keysOfCodes(c, breakdown, rows, keys)
 		}
-		out[i] = item - 1
-	}
-	return len(indexes)
+		return nil
+	})
 }
 
-func (g *grouper) groupOfRow(c *cursor, row uint32) (_ uint32, err error) {
-	for i, v := range g.vectors {
-		if v.Form == column.Numbers {
-			g.keys[i] = g.groups.numberKey(i, v.Number(row))
-		} else if g.keys[i], err = g.codeKey(c, i, v.Code(row)); err != nil {
-			return 0, err
+func (g *grouper) keysOfCodes(c *cursor, breakdown int, rows, keys []uint32) error {
+	slot, known, scratch := g.slots[breakdown], &g.keyOfCode[breakdown], c.borrow()
+	defer c.giveBack(scratch)
+	if len(*known) == 0 {
+		known.resetForCodes(c.columns[slot].Dictionary.Len())
+	}
+	codes := codesOf(g.vectors[breakdown], rows, scratch)
+	return known.translate(codes, keys, &c.bufferPool, func(positions []uint32) error {
+		entries, err := c.dictionary(slot)
+		if err == nil {
+			typed := func(code uint32) bool { return entries.Tags[code].Kind() != event.String }
+			g.groups.replaceByKeys(breakdown, &entries.Texts, lookUp(codes, positions, positions), typed)
 		}
-	}
-	return g.groups.group(g.keys), nil
-}
-
-func (g *grouper) codeKey(c *cursor, breakdown int, code uint32) (uint32, error) {
-	table := g.keyOfCode[breakdown]
-	if code == 0 {
-		return 0, nil
-	} else if len(table) > 0 && table[code] != 0 {
-		return table[code], nil
-	}
-	entries, err := c.dictionary(g.slots[breakdown])
-	if err != nil {
-		return 0, err
-	}
-	key := g.groups.key(breakdown, entries.Text(code), entries.Tags[code].Kind() != event.String)
-	if len(g.slots) > 1 { // else groupOf remembers it
-		if len(table) == 0 {
-			g.keyOfCode[breakdown] = zeroed(table, entries.Len()+1)
-		}
-		g.keyOfCode[breakdown][code] = key
-	}
-	return key, nil
+		return err
+	})
 }

@@ -1,10 +1,9 @@
 package scan
 
 import (
-	"encoding/binary"
+	"slices"
 
 	"github.com/spanieldb/spaniel/backend/column"
-	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
@@ -14,8 +13,7 @@ import (
 // Either way a group may have no rows, and then it is not part of the result.
 type groups struct {
 	keys   []*keys // by breakdown
-	tuples *column.Interner
-	tuple  []byte
+	tuples tuples
 	// closed stops new groups from being made: their rows go to the group numbered count()-1.
 	closed bool
 }
@@ -28,11 +26,8 @@ type keys struct {
 	ints, floats map[uint64]uint32
 }
 
-// unknown is the key of a value that closed groups do not have.
-const unknown = ^uint32(0)
-
 func newGroups(breakdowns int) *groups {
-	g := &groups{tuples: column.NewInterner()}
+	g := &groups{tuples: newTuples(breakdowns)}
 	for range breakdowns {
 		g.keys = append(g.keys, &keys{texts: column.NewInterner(), typed: []bool{false}, ints: map[uint64]uint32{}, floats: map[uint64]uint32{}})
 	}
@@ -41,29 +36,37 @@ func newGroups(breakdowns int) *groups {
 
 // count is one more than the greatest group number.
 func (g *groups) count() int {
-	n := g.tuples.Len() + 1
+	n := g.tuples.count
 	if len(g.keys) == 1 {
 		n = g.keys[0].texts.Len() + 1
 	}
 	return n + int(bit(g.closed))
 }
 
+func (g *groups) all() []uint32 {
+	numbers := make([]uint32, g.count())
+	for i := range numbers {
+		numbers[i] = uint32(i)
+	}
+	return numbers
+}
+
 func (g *groups) bytes() int {
-	bytes := g.tuples.Bytes()
+	bytes := g.tuples.bytes()
 	for _, k := range g.keys {
 		bytes += k.texts.Bytes() + cap(k.typed) + 32*(len(k.ints)+len(k.floats))
 	}
 	return bytes
 }
 
-// key gives the key of a value that is not null.
+// key gives the key of a value that is not null. Closed groups give all that they lack the key after their last.
 func (g *groups) key(breakdown int, text string, typed bool) uint32 {
 	k := g.keys[breakdown]
 	if g.closed {
 		if key := k.texts.Lookup(0, text); key != 0 {
 			return key
 		}
-		return unknown
+		return uint32(len(k.typed))
 	}
 	key := k.texts.Intern(0, text)
 	if int(key) == len(k.typed) {
@@ -74,58 +77,83 @@ func (g *groups) key(breakdown int, text string, typed bool) uint32 {
 	return key
 }
 
+// replaceByKeys replaces codes of from, none of which is 0, by their keys.
+func (g *groups) replaceByKeys(breakdown int, from *column.Texts, codes []uint32, typed func(code uint32) bool) {
+	for batch := range slices.Chunk(codes, column.WarmBatch) {
+		g.keys[breakdown].texts.Warm(from, batch)
+		for i, code := range batch {
+			batch[i] = g.key(breakdown, from.Text(code), typed(code))
+		}
+	}
+}
+
 func (g *groups) numberKey(breakdown int, v event.Value) uint32 {
 	if v.Kind() == event.Null {
 		return 0
 	}
-	met := g.keys[breakdown].ints
+	k := g.keys[breakdown]
+	met := k.ints
 	if v.Kind() == event.Float {
-		met = g.keys[breakdown].floats
+		met = k.floats
 	}
 	key, ok := met[v.Bits]
 	if !ok {
-		if key = g.key(breakdown, v.Text(), true); key != unknown {
+		if key = g.key(breakdown, v.Text(), true); int(key) < len(k.typed) {
 			met[v.Bits] = key
 		}
 	}
 	return key
 }
 
-// group gives the group of one key for each breakdown.
-func (g *groups) group(keys []uint32) uint32 {
-	if len(keys) == 1 && keys[0] != unknown {
-		return keys[0]
+// find gives, in out, the group of each of n rows. keysOf gives their keys for one breakdown, in its out.
+func (g *groups) find(n int, out *rowBuffer, pool *bufferPool, keysOf func(breakdown int, out []uint32) error) ([]uint32, error) {
+	switch len(g.keys) {
+	case 0:
+		return fill(out[:n], 0), nil
+	case 1:
+		return out[:n], keysOf(0, out[:n])
 	}
-	g.tuple = g.tuple[:0]
-	for _, key := range keys {
-		g.tuple = binary.LittleEndian.AppendUint32(g.tuple, key)
+	keys := make([]*rowBuffer, 0, 8)
+	defer func() { pool.giveBack(keys...) }()
+	for breakdown := range g.keys {
+		keys = append(keys, pool.borrow())
+		if err := keysOf(breakdown, keys[breakdown][:n]); err != nil {
+			return nil, err
+		}
 	}
-	switch tuple := encoding.AsString(g.tuple); {
-	case len(keys) == 0:
-		return 0
-	case !g.closed:
-		return g.tuples.Intern(0, tuple)
-	case g.tuples.Lookup(0, tuple) != 0:
-		return g.tuples.Lookup(0, tuple)
-	}
-	return uint32(g.count() - 1)
+	g.tuples.number(keys, out[:n], g.closed)
+	return out[:n], nil
 }
 
 func (g *groups) keyOf(group uint32, breakdown int) uint32 {
 	if len(g.keys) == 1 {
 		return group
 	}
-	return binary.LittleEndian.Uint32(g.tuples.Data[int(g.tuples.Ends[group-1])+4*breakdown:])
+	return g.tuples.at(group)[breakdown]
 }
 
-// adopt gives the number here of a group of other. keys is scratch, with a place for each breakdown.
-func (g *groups) adopt(other *groups, group uint32, keys []uint32) uint32 {
+// adopt gives the numbers here of some groups of other.
+func (g *groups) adopt(other *groups, theirs []uint32) (ours []uint32) {
+	var pool bufferPool
+	memos, found, theirKeys := make([]memo, len(g.keys)), pool.borrow(), pool.borrow()
 	for i, from := range other.keys {
-		if keys[i] = other.keyOf(group, i); keys[i] != 0 {
-			keys[i] = g.key(i, from.texts.Text(keys[i]), from.typed[keys[i]])
-		}
+		memos[i].resetForCodes(from.texts.Len())
 	}
-	return g.group(keys)
+	ours = make([]uint32, 0, len(theirs))
+	for batch := range slices.Chunk(theirs, column.MaxBlockRows) {
+		numbers, _ := g.find(len(batch), found, &pool, func(breakdown int, out []uint32) error { // nothing here fails
+			for i, group := range batch {
+				theirKeys[i] = other.keyOf(group, breakdown)
+			}
+			return memos[breakdown].translate(theirKeys[:len(batch)], out, &pool, func(positions []uint32) error {
+				from := other.keys[breakdown]
+				g.replaceByKeys(breakdown, &from.texts.Texts, lookUp(theirKeys[:], positions, positions), func(key uint32) bool { return from.typed[key] })
+				return nil
+			})
+		})
+		ours = append(ours, numbers...)
+	}
+	return ours
 }
 
 // value is a group's value of a breakdown, as it is shown.

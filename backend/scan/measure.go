@@ -79,7 +79,7 @@ func (a *aggregating) measure(c *cursor, index int, rows []uint32, t *target) er
 	codes := codesOf(v, rows, &b.codes)
 	if state.distinct != nil {
 		if len(a.lastCell[index]) == 0 {
-			a.lastCell[index] = zeroed(a.lastCell[index], entries.Len()+1)
+			a.lastCell[index].reset(entries.Len() + 1)
 		}
 		state.distinct.addCodes(t, codes, entries.Hashes(), a.lastCell[index], &b.picked)
 	}

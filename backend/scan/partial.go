@@ -18,7 +18,7 @@ type Partial struct {
 }
 
 // Group is the number of a group within one Partial.
-type Group uint32
+type Group = uint32
 
 func newPartial(plan *query.Plan, m *measures, g *groups) *Partial {
 	p := &Partial{plan: plan, measures: m, groups: g, cells: newCells(m, plan.Grid.Buckets())}
@@ -39,13 +39,11 @@ func (p *Partial) Merge(other *Partial) {
 	if !other.HasSeries() {
 		p.dropSeries()
 	}
-	keys := make([]uint32, len(p.groups.keys))
-	p.cells.merge(other.cells, func(group uint32) uint32 {
-		if p.groups.closed { // both were made with the same groups
-			return group
-		}
-		return p.groups.adopt(other.groups, group, keys)
-	})
+	if p.groups.closed { // both were made with the same groups
+		p.cells.merge(other.cells, nil)
+	} else {
+		p.cells.merge(other.cells, p.groups.adopt(other.groups, other.groups.all()))
+	}
 }
 
 func (p *Partial) dropSeries() { p.cells = p.Totals().cells }
@@ -58,7 +56,7 @@ func (p *Partial) Totals() *Partial {
 	totals := *p
 	totals.cells = newCells(p.measures, 1)
 	totals.cells.grow(p.cells.size / p.cells.buckets)
-	totals.cells.merge(p.cells, func(group uint32) uint32 { return group })
+	totals.cells.merge(p.cells, nil)
 	return &totals
 }
 
@@ -66,7 +64,7 @@ func (p *Partial) Totals() *Partial {
 func (p *Partial) Groups() iter.Seq[Group] {
 	return func(yield func(Group) bool) {
 		for group, rows := range p.cells.rows.rows {
-			if (rows > 0 || len(p.plan.Breakdowns) == 0) && !yield(Group(group)) {
+			if (rows > 0 || len(p.plan.Breakdowns) == 0) && !yield(uint32(group)) {
 				return
 			}
 		}
@@ -75,7 +73,7 @@ func (p *Partial) Groups() iter.Seq[Group] {
 
 // Key is a group's value of a breakdown.
 func (p *Partial) Key(group Group, breakdown int) event.Value {
-	return p.groups.value(uint32(group), breakdown)
+	return p.groups.value(group, breakdown)
 }
 
 func (p *Partial) cell(group Group, bucket int) int { return int(group)*p.cells.buckets + bucket }

@@ -97,9 +97,7 @@ func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, lastCell
 			n += bit(lastCell[code] != stamp)
 			lastCell[code] = stamp
 		}
-		for _, code := range scratch[:n] {
-			d.held += d.cells[p.cell].Add(hashes[code])
-		}
+		d.held += d.cells[p.cell].AddIndexed(hashes, scratch[:n])
 	}
 	for i, cell := range t.cells {
 		if code := codes[i]; code != 0 && lastCell[code] != cell+1 {

@@ -26,9 +26,26 @@ func (d *Distinct) Add(hash uint64) (grown int) {
 	if d.ranks == nil {
 		return d.addToSet(max(hash, 1))
 	}
-	register := &d.ranks[hash>>(64-precision)]
-	*register = max(*register, uint8(bits.LeadingZeros64(hash<<precision|1<<(precision-1)))+1)
+	raise(d.ranks, hash)
 	return 0
+}
+
+// AddIndexed is Add for the hash at each index.
+func (d *Distinct) AddIndexed(hashes []uint64, indexes []uint32) (grown int) {
+	for ; d.ranks == nil && len(indexes) > 0; indexes = indexes[1:] {
+		grown += d.Add(hashes[indexes[0]])
+	}
+	ranks := d.ranks
+	for _, index := range indexes {
+		raise(ranks, hashes[index])
+	}
+	return grown
+}
+
+func raise(ranks *[registers]uint8, hash uint64) {
+	register := &ranks[hash>>(64-precision)]
+	// In 32 bits the compiler takes the greater without a branch, which would often be mispredicted.
+	*register = uint8(max(uint32(*register), uint32(bits.LeadingZeros64(hash<<precision|1<<(precision-1)))+1))
 }
 
 func (d *Distinct) addToSet(hash uint64) (grown int) {
@@ -75,7 +92,7 @@ func (d *Distinct) Merge(other *Distinct) (grown int) {
 		return registers - 8*len(old) + d.addSet(old)
 	}
 	for i, rank := range other.ranks {
-		d.ranks[i] = max(d.ranks[i], rank)
+		d.ranks[i] = uint8(max(uint32(d.ranks[i]), uint32(rank)))
 	}
 	return 0
 }
