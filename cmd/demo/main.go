@@ -58,12 +58,12 @@ func parseFlags() (o options, err error) {
 func main() {
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not end the demo before it has cleaned up
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
 	o, err := parseFlags()
 	if err == nil {
 		err = run(ctx, o)
 	}
-	if err != nil && ctx.Err() == nil {
+	interrupted := ctx.Err() != nil
+	if stop(); err != nil && !interrupted {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}

@@ -1,0 +1,63 @@
+// Package e2e tests whole processes: the built binary with the shipped config, on free ports.
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/spanieldb/spaniel/internal/instance"
+)
+
+const repository = ".."
+
+// binaries is the folder that has the built commands.
+var binaries string
+
+func TestMain(m *testing.M) {
+	if err := buildAndRun(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func buildAndRun(m *testing.M) (err error) {
+	if binaries, err = os.MkdirTemp("", "spaniel-e2e-"); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(binaries) }()
+	build := exec.Command("go", "build", "-o", binaries, "./cmd/spaniel", "./cmd/demo")
+	build.Dir, build.Env = repository, append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building: %w\n%s", err, output)
+	}
+	m.Run()
+	return nil
+}
+
+// listSources keeps `go test` from reusing a result after the product has changed.
+// Its cache knows only of the files and folders that a running test opens, not of those that a build reads.
+var listSources = sync.OnceValue(func() error {
+	return filepath.WalkDir(repository, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && path != repository && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
+})
+
+// shipped gives the options that run config/local.yaml, with some settings changed, on an empty data folder.
+func shipped(t *testing.T, settings instance.Settings) instance.Options {
+	require.NoError(t, listSources())
+	return instance.Options{
+		Binary: filepath.Join(binaries, "spaniel"), Config: filepath.Join(repository, "config", "local.yaml"),
+		DataFolder: t.TempDir(), Settings: settings,
+	}
+}
