@@ -54,9 +54,11 @@ func (r row) addAttributes(level, path string, attributes pcommon.Map) {
 		if v.Type() == pcommon.ValueTypeMap {
 			r.addAttributes(level, name+".", v.Map())
 			continue
-		} else if name == rateKey || v.Type() == pcommon.ValueTypeEmpty {
+		}
+		if name == rateKey || v.Type() == pcommon.ValueTypeEmpty {
 			continue
-		} else if r.fields[name] != nil {
+		}
+		if r.fields[name] != nil {
 			name = level + name
 		}
 		switch raw := v.AsRaw().(type) {

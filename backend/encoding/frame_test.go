@@ -1,0 +1,82 @@
+package encoding_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+)
+
+func TestOpenTellsDamageFromAnotherVersion(t *testing.T) {
+	current := encoding.Format{Magic: "TEST", Version: 1}
+	object := func(f encoding.Format) []byte { return encoding.AppendChecksum(append(f.Append(nil), 42), 0) }
+	r, err := current.Open(object(current))
+	require.NoError(t, err)
+	assert.Equal(t, []byte{42}, r.Bytes(r.Len()))
+
+	for name, c := range map[string]struct {
+		stored []byte
+		want   error
+	}{
+		"a newer version":   {object(encoding.Format{Magic: "TEST", Version: 2}), encoding.ErrVersion},
+		"a damaged version": {bytes.Replace(object(current), []byte("T\x01"), []byte("T\x02"), 1), encoding.ErrCorrupt},
+		"another kind":      {object(encoding.Format{Magic: "ELSE", Version: 1}), encoding.ErrCorrupt},
+		"only a checksum":   {encoding.AppendChecksum(nil, 0), encoding.ErrCorrupt},
+		"zeros":             {make([]byte, 64), encoding.ErrCorrupt},
+		"nothing":           {nil, encoding.ErrCorrupt},
+	} {
+		_, err := current.Open(c.stored)
+		assert.ErrorIs(t, err, c.want, name)
+	}
+}
+
+func TestCompressedRoundTrip(t *testing.T) {
+	read := func(r *encoding.Reader, into []byte) { copy(into, r.Decompress([]byte{1})[1:]) }
+	for _, n := range append(lengths, 0, 1<<20) {
+		noise := generate(n, func(r *rand.Rand, _ int) byte { return byte(r.Uint32()) })
+		assert.LessOrEqual(t, roundTrip(t, noise, encoding.AppendCompressed, read), n+8)
+		assert.LessOrEqual(t, roundTrip(t, make([]byte, n), encoding.AppendCompressed, read), n/100+40)
+	}
+}
+
+// FuzzDecoders holds every decoder to its contract on any bytes: no panic, and no code outside the dictionary.
+func FuzzDecoders(f *testing.F) {
+	const count, greatest = 40, 50
+	wide := func(r *rand.Rand, i int) uint64 { return r.Uint64() >> (60 * min(i%20, 1)) }
+	for _, stored := range [][]byte{
+		encoding.AppendPacked(nil, generate(count, wide)),
+		encoding.AppendInts(nil, generate(count, cycle[int64](-5, 10, 1000))),
+		encoding.AppendFloats(nil, generate(count, cycle(0.25, 7))),
+		encoding.AppendCodes(nil, generate(count, cycle[uint32](3, 0, greatest)), 3),
+		appendTexts(nil, generate(count, cycle("id-0a", "id-ff"))),
+		appendTexts(nil, generate(count, cycle("GET /cart", ""))),
+		encoding.AppendCompressed(nil, make([]byte, 500)),
+	} {
+		for at := range min(len(stored), 12) {
+			for _, change := range []byte{0, 1, 0x40, 0xff} {
+				changed := bytes.Clone(stored)
+				changed[at] ^= change
+				f.Add(changed, uint8(count))
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, stored []byte, n uint8) {
+		encoding.ReadPacked(encoding.NewReader(stored), make([]uint32, n))
+		encoding.ReadPacked(encoding.NewReader(stored), make([]uint64, n))
+		encoding.ReadInts(encoding.NewReader(stored), make([]int64, n))
+		encoding.ReadFloats(encoding.NewReader(stored), make([]float64, n))
+		encoding.FindText(encoding.NewReader(stored), int(n), "id-0a")
+		encoding.NewReader(stored).Decompress(nil)
+		readTexts(encoding.NewReader(stored), make([]string, n))
+
+		r, codes := encoding.NewReader(stored), make([]uint32, n)
+		encoding.ReadCodes(r, codes, greatest)
+		for i := 0; i < len(codes) && r.Err() == nil; i++ {
+			require.LessOrEqual(t, codes[i], uint32(greatest))
+		}
+	})
+}

@@ -1,0 +1,106 @@
+package record_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/record"
+	"github.com/spanieldb/spaniel/internal/querytest"
+)
+
+var arrival = time.UnixMilli(1_700_000_000_123)
+
+// families makes a batch of spans that each have an event.
+func families(count int) *event.Batch {
+	values := []event.Value{
+		event.StringValue(""), event.StringValue("支払い").As(event.Own), event.BoolValue(true), event.IntValue(math.MinInt64),
+		event.FloatValue(math.NaN()), event.FloatValue(-1.5).As(event.Derived), event.StringValue(strings.Repeat("long ", 60)),
+	}
+	batch := &event.Batch{Names: []string{"unused", "a", "b", event.Ordinal}, Origins: []event.Origin{
+		{Dataset: "shop", Fields: []event.Field{{Name: 2, Value: event.IntValue(7).As(event.Resource)}}}, {Dataset: "bare"},
+	}}
+	for i := range count {
+		origin, fields := uint32((i+1)%2), []event.Field{{Name: uint32(1 + i%3), Value: values[i%len(values)]}}
+		batch.Rows = append(batch.Rows,
+			event.Row{Class: event.Span, Origin: origin, Time: math.MaxUint64 - uint64(i), Fields: fields, Fingerprint: event.Fingerprint{11: byte(i)}},
+			event.Row{Class: event.Annotation, Origin: origin, Time: uint64(i)})
+	}
+	return batch
+}
+
+func write(w *record.Writer, batch *event.Batch) [][]byte {
+	for family := range slices.Chunk(batch.Rows, 2) {
+		w.Add(&event.Batch{Names: batch.Names, Origins: batch.Origins, Rows: family}, arrival)
+	}
+	return w.Finish(arrival)
+}
+
+// spell describes rows without the numbers that tables give to names and origins.
+func spell(batch *event.Batch) (rows []string) {
+	for _, row := range batch.Rows {
+		origin := batch.Origins[row.Origin]
+		text := fmt.Sprint(origin.Dataset, row.Class, row.Time, row.Fingerprint, len(row.Fields))
+		for _, f := range slices.Concat(row.Fields, origin.Fields) {
+			text += fmt.Sprintf(" %q=%v", batch.Names[f.Name], f.Value)
+		}
+		rows = append(rows, text)
+	}
+	return rows
+}
+
+func TestRowsComeBackFromRecordsThatFitAndSplitNoSpan(t *testing.T) {
+	var decoder record.Decoder
+	for _, maxBytes := range []int{600, 4096, 16 << 20} {
+		w := record.NewWriter(maxBytes)
+		for _, count := range []int{500, 0, 1} {
+			var got []string
+			for _, stored := range write(w, families(count)) {
+				assert.LessOrEqual(t, len(stored), maxBytes)
+				batch, arrived, err := decoder.Decode(stored)
+				require.NoError(t, err)
+				assert.Equal(t, arrival, arrived)
+				assert.Equal(t, event.Span, batch.Rows[0].Class)
+				got = append(got, spell(batch)...)
+			}
+			require.Equal(t, spell(families(count)), got)
+		}
+	}
+}
+
+func TestDamageIsAnError(t *testing.T) {
+	for what, damaged := range querytest.Damaged(write(record.NewWriter(1<<20), families(8))[0], 1) {
+		_, _, err := new(record.Decoder).Decode(damaged)
+		require.ErrorIs(t, err, encoding.ErrCorrupt, what)
+	}
+}
+
+// FuzzDecode gives any bytes a right checksum. What then decodes must refer only to its own tables.
+func FuzzDecode(f *testing.F) {
+	stored := write(record.NewWriter(1<<20), families(4))[0]
+	for _, damaged := range querytest.Damaged(stored[:len(stored)-encoding.ChecksumSize], 1) {
+		f.Add(damaged)
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if batch, _, err := new(record.Decoder).Decode(encoding.AppendChecksum(slices.Clone(body), 0)); err == nil {
+			require.NotPanics(t, func() { spell(batch) })
+		}
+	})
+}
+
+func TestPartitionSpreadsTracesAndNeverChanges(t *testing.T) {
+	var counts [4]int
+	for n := range 4000 {
+		counts[record.Partition(fmt.Sprintf("%032x", n), len(counts))]++
+	}
+	// A change would store again the spans that are resent across an upgrade.
+	assert.Equal(t, [4]int{974, 1029, 1036, 961}, counts)
+}
