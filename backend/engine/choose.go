@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -62,7 +63,12 @@ func choose(ctx context.Context, plan *query.Plan, totals *scan.Partial) ([]scan
 
 func passes(havings []query.Having, totals *scan.Partial, group scan.Group) bool {
 	for _, h := range havings {
-		if !h.Condition.Keeps(totals.Value(group, 0, h.Calculation)) {
+		c, result := h.Condition, totals.Value(group, 0, h.Calculation)
+		keeps := c.Keeps(result)
+		if result.Kind() == event.String {
+			keeps = c.Test.Accepts(compareResults(result, c.Values[0])) != c.Negated
+		}
+		if !keeps {
 			return false
 		}
 	}
@@ -73,7 +79,7 @@ func (r *ranking) value(group scan.Group, o query.Order) event.Value {
 	if o.ByBreakdown {
 		return r.totals.Key(group, o.Index)
 	}
-	return r.totals.Value(group, 0, o.Index).Number()
+	return r.totals.Value(group, 0, o.Index)
 }
 
 func (r *ranking) compare(a, b candidate) int {
@@ -82,7 +88,7 @@ func (r *ranking) compare(a, b candidate) int {
 		if i > 0 {
 			x, y = r.value(a.group, o), r.value(b.group, o)
 		}
-		if order := compareValues(x, y, o.Descending); order != 0 {
+		if order := compareValues(x, y, o); order != 0 {
 			return order
 		}
 	}
@@ -93,12 +99,14 @@ func (r *ranking) compare(a, b candidate) int {
 var kindRanks = [...]int{event.Int: 0, event.Float: 0, event.Bool: 1, event.String: 2}
 
 // compareValues orders any two values. Null comes last in either direction.
-func compareValues(x, y event.Value, descending bool) (order int) {
+func compareValues(x, y event.Value, o query.Order) (order int) {
 	switch {
 	case x.Kind() == event.Null || y.Kind() == event.Null:
 		return cmp.Compare(y.Kind(), x.Kind())
 	case x.Kind() == event.Int && y.Kind() == event.Int:
 		order = cmp.Compare(x.Int(), y.Int())
+	case !o.ByBreakdown:
+		order = compareResults(x, y)
 	case kindRanks[x.Kind()] != kindRanks[y.Kind()]:
 		order = kindRanks[x.Kind()] - kindRanks[y.Kind()]
 	case kindRanks[x.Kind()] == 0:
@@ -106,8 +114,26 @@ func compareValues(x, y event.Value, descending bool) (order int) {
 	default:
 		order = strings.Compare(x.Text(), y.Text())
 	}
-	if descending {
+	if o.Descending {
 		return -order
 	}
 	return order
+}
+
+// compareResults orders the results of a calculation exactly. A sum beyond an Int is a String of its digits.
+func compareResults(x, y event.Value) int {
+	if order := event.CompareNumbers(x.Number(), y.Number()); order != 0 || x.Kind() != event.String && y.Kind() != event.String {
+		return order
+	}
+	return wholeOf(x).Cmp(wholeOf(y))
+}
+
+// wholeOf gives a number that is too large to have a fraction.
+func wholeOf(v event.Value) *big.Int {
+	if v.Kind() == event.Float {
+		whole, _ := big.NewFloat(v.Float()).Int(nil)
+		return whole
+	}
+	whole, _ := new(big.Int).SetString(v.Text(), 10)
+	return whole
 }
