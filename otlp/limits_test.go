@@ -1,0 +1,134 @@
+package otlp_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/record"
+	"github.com/spanieldb/spaniel/internal/querytest"
+	"github.com/spanieldb/spaniel/otlp"
+)
+
+func TestALongValueIsCutOnACharacterAndNamed(t *testing.T) {
+	fitting := strings.Repeat("x", event.MaxValueBytes)
+	rows, stats := flatten(t, sample{own: columns{"fits": fitting, "long": fitting[1:] + "é", "meta.truncated": "own"}}.traces(t))
+	assertHas(t, columns{"fits": fitting, "long": fitting[1:], "meta.truncated": "long", "attribute.meta.truncated": "own"}, rows[0])
+	assert.Equal(t, otlp.Stats{Truncated: 1}, stats)
+}
+
+func many(prefix string, count int, value any) columns {
+	attributes := columns{}
+	for i := range count {
+		attributes[fmt.Sprint(prefix, i)] = value
+	}
+	return attributes
+}
+
+func TestTheLargestValuesAreCutFirst(t *testing.T) {
+	own := many("large", 10, strings.Repeat("x", 100_000))
+	own["medium"] = strings.Repeat("x", 3000)
+	var rows []columns
+	otlp.NewFlattener(64<<10).Traces(sample{own: own}.traces(t), collect(t, &rows))
+	assert.Equal(t, own["medium"], rows[0]["medium"])
+	assert.Greater(t, len(rows[0]["large0"].(string)), 5000)
+	assert.Len(t, strings.Split(rows[0]["meta.truncated"].(string), ","), 10)
+}
+
+func withAnnotations(events, links int, text string) func(ptrace.Span) {
+	return func(s ptrace.Span) {
+		for range events {
+			s.Events().AppendEmpty().SetName(text)
+		}
+		for range links {
+			s.Links().AppendEmpty().TraceState().FromRaw(text)
+		}
+	}
+}
+
+func TestAnySpanIsTrimmedToFitARecordAndComesBack(t *testing.T) {
+	huge, longKey := strings.Repeat("支", 100_000), strings.Repeat("é", 3000)
+	for name, s := range map[string]sample{
+		"many attributes":           {own: many("k", 3000, 1)},
+		"many at every level":       {own: many("k", 3000, 1), scope: many("k", 1500, 2), resource: many("k", 1500, 3)},
+		"many arrays":               {own: many("k", 3000, []any{1}), resource: many("r", 3000, []any{1})},
+		"a wide map":                {own: columns{"map": many("k", 3000, 1)}},
+		"a wide map under long key": {own: columns{longKey: many("k", 3000, 1)}},
+		"long keys":                 {own: many(longKey, 100, 1), resource: many("r"+longKey, 100, 1)},
+		"long keys that differ":     {own: columns{"a" + longKey: huge, "b" + longKey: []any{huge}}},
+		"large values":              {own: many("k", 80, huge)},
+		"a large resource":          {resource: many("k", 80, huge), change: withAnnotations(3, 3, "")},
+		"large structures":          {own: columns{"list": []any{huge, huge}, "map": columns{"k": huge}, "bytes": []byte(huge)}},
+		"a large service name":      {resource: columns{"service.name": huge}},
+		"many events and links":     {change: withAnnotations(3000, 3000, huge[:3000])},
+		"a wide origin of events":   {resource: many("k", 3000, 1), change: func(s ptrace.Span) { failing(s); withAnnotations(1, 1, "")(s) }},
+		"large built-ins": {change: func(s ptrace.Span) {
+			s.SetName(huge)
+			s.Status().SetMessage(huge)
+			s.TraceState().FromRaw(huge)
+			withAnnotations(2, 2, huge)(s)
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			traces := s.traces(t)
+			for _, maxBytes := range []int{64 << 10, 1 << 20, 16 << 20} {
+				checkLimits(t, traces, maxBytes)
+			}
+			server := querytest.Start(t)
+			server.Send(traces)
+			back := server.Trace(traceID)
+			require.Equal(t, 1, back.SpanCount())
+			sent, got := querytest.FirstSpan(traces), querytest.FirstSpan(back)
+			assert.Equal(t, sent.Events().Len(), got.Events().Len()+int(got.DroppedEventsCount()))
+			assert.Equal(t, sent.Links().Len(), got.Links().Len()+int(got.DroppedLinksCount()))
+		})
+	}
+}
+
+func checkLimits(t *testing.T, traces ptrace.Traces, maxBytes int) {
+	var rows []columns
+	w := record.NewWriter(maxBytes + record.Overhead)
+	stats := otlp.NewFlattener(maxBytes).Traces(traces, func(batch *event.Batch, id string) {
+		w.Add(batch, time.Unix(0, 0))
+		collect(t, &rows)(batch, id)
+		size := len(batch.Origins[0].Dataset) + batch.Size(batch.Origins[0].Fields)
+		for _, row := range batch.Rows {
+			size += batch.Size(row.Fields)
+		}
+		require.LessOrEqual(t, size, maxBytes)
+	})
+	require.LessOrEqual(t, len(w.Finish(time.Unix(0, 0))[0]), maxBytes+record.Overhead)
+	assertHas(t, columns{"trace.trace_id": traceID, "trace.span_id": spanID, "duration_ms": 0.0015}, rows[0])
+	require.Positive(t, stats.Truncated)
+	require.Len(t, slices.DeleteFunc(slices.Clone(rows), func(row columns) bool { return row["meta.truncated"] == nil }), stats.Truncated)
+	for _, row := range rows {
+		delete(row, timeKey)
+		delete(row, datasetKey)
+		require.LessOrEqual(t, len(row), event.MaxFields, "fields within %d bytes", maxBytes)
+		for name, value := range row {
+			text, _ := value.(string)
+			require.True(t, utf8.ValidString(name) && utf8.ValidString(text) && len(text) <= event.MaxValueBytes, "%.50q", name)
+		}
+	}
+}
+
+func TestAFlattenerKeepsNothingFromEarlierRequests(t *testing.T) {
+	second := sample{own: columns{"k1": 1}, change: func(s ptrace.Span) { s.SetParentSpanID(pcommon.SpanID{1}) }}.traces(t)
+	want, _ := flatten(t, second)
+	f := otlp.NewFlattener(1 << 20)
+	for i := range 5 { // these have more names than it keeps
+		f.Traces(sample{own: many(fmt.Sprint(i), 3000, "\xff"), resource: columns{"k1": 2, "sampleRate": 2}}.traces(t), func(*event.Batch, string) {})
+		var got []columns
+		assert.Zero(t, f.Traces(second, collect(t, &got)))
+		assert.Equal(t, want, got)
+	}
+}
