@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
@@ -43,13 +45,14 @@ type node struct {
 
 func parseJSON(body []byte) (node, error) {
 	root := node{fault: new(error)}
+	// encoding/json alone would let a repeated field hide the first, and would change text that is not UTF-8.
+	if err := new(jsontext.Value(bytes.Clone(body))).Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false)); err != nil {
+		return root, fmt.Errorf("%w: %w", ErrUnparseable, err)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
 	if err := decoder.Decode(&root.value); err != nil {
 		return root, fmt.Errorf("%w: %w", ErrUnparseable, err)
-	}
-	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
-		return root, fmt.Errorf("%w: more follows it at byte %d", ErrUnparseable, decoder.InputOffset())
 	}
 	if _, ok := root.value.(map[string]any); !ok {
 		return root, ErrUnparseable

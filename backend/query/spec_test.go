@@ -85,7 +85,7 @@ func TestEachErrorNamesItsField(t *testing.T) {
 }
 
 func TestOnlyAJSONObjectIsParseable(t *testing.T) {
-	for _, body := range []string{``, `{`, `[]`, `null`, `{} {}`, `{}]`, `{"limit":01}`} {
+	for _, body := range []string{``, `{`, `[]`, `null`, `{} {}`, `{}]`, `{"limit":01}`, `{"limit":1,"limit":2}`, "{\"breakdowns\":[\"caf\xe9\"]}"} {
 		_, err := parse(body)
 		assert.ErrorIs(t, err, query.ErrUnparseable, body)
 	}
