@@ -10,7 +10,8 @@ build:
 
 # DEMO_FLAGS=-help lists the demo's options.
 demo: build
-	go run ./cmd/demo $(DEMO_FLAGS)
+	go build -o bin/demo ./cmd/demo
+	bin/demo $(DEMO_FLAGS)
 
 test:
 	AWS_EC2_METADATA_DISABLED=true go test ./...
