@@ -123,12 +123,12 @@ func (f *Flattener) hashFields(fields []event.Field) (sum uint64) {
 }
 
 // fingerprint covers the batch's rows and their origin.
-func (f *Flattener) fingerprint(traceID, spanID string) (print event.Fingerprint) {
+func (f *Flattener) fingerprint(traceID, spanID string) (sum event.Fingerprint) {
 	content := f.origin.hash
 	for i := range f.batch.Rows {
 		content = event.Mix(event.Mix(content^f.batch.Rows[i].Time) ^ f.hashFields(f.batch.Rows[i].Fields))
 	}
-	binary.LittleEndian.PutUint64(print[:], content)
-	binary.LittleEndian.PutUint32(print[8:], uint32(xxh3.HashStringSeed(spanID, xxh3.HashString(traceID))))
-	return print
+	binary.LittleEndian.PutUint64(sum[:], content)
+	binary.LittleEndian.PutUint32(sum[8:], uint32(xxh3.HashStringSeed(spanID, xxh3.HashString(traceID))))
+	return sum
 }

@@ -128,8 +128,8 @@ func (h *Head) add(batch *event.Batch, arrival int64, inFamilies bool) {
 	h.batchOrigins = append(h.batchOrigins[:0], make([]origin, len(batch.Origins))...)
 	for i := range batch.Rows {
 		if i%rowsPerLock == rowsPerLock-1 {
-			h.mu.Unlock()
-			h.mu.Lock() //nolint:staticcheck // waiting readers get in between
+			h.mu.Unlock() // waiting readers get in between
+			h.mu.Lock()
 		}
 		row := &batch.Rows[i]
 		if inFamilies && row.Class == event.Span {
@@ -215,11 +215,12 @@ func (h *Head) chunkFor(batch *event.Batch, row *event.Row, d *dataset) *chunk {
 	if s.rows++; s.rows <= min(streamAfter, h.blockRows) {
 		s = &d.shared
 	}
-	if s.open == nil {
+	switch {
+	case s.open == nil:
 		s.first = len(h.chunks)
-	} else if len(s.open.seconds) < h.blockRows {
+	case len(s.open.seconds) < h.blockRows:
 		return s.open
-	} else {
+	default:
 		h.bytes -= 8 * cap(s.open.cells)
 		s.open.cells = nil
 	}

@@ -198,7 +198,7 @@ func (n *Node) Flush(ctx context.Context) error {
 func (n *Node) Err() error {
 	err := n.checkDisk()
 	for _, p := range n.partitions {
-		err = errors.Join(err, p.log.Err(), p.Consumer.Err())
+		err = errors.Join(err, p.log.Err(), p.Err())
 	}
 	return err
 }

@@ -70,7 +70,8 @@ func (w *writer) appendSorted(parts []sortedPart, c *column.Column) ([]sortedPar
 		p.codes = permute(&w.codes, w.vector.Codes, w.order[part.Block])
 		p.bits = permute(&w.bits, w.vector.Bits, w.order[part.Block])
 		if p.Form == column.Constant {
-			p.codes = append(w.codes.take(1)[:0], uint32(p.Min))
+			p.codes = w.codes.take(1)
+			p.codes[0] = uint32(p.Min)
 		}
 		parts = append(parts, p)
 	}

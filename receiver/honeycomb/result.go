@@ -1,6 +1,7 @@
 package honeycomb
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"math"
@@ -57,7 +58,7 @@ func WriteResult(out io.Writer, plan *query.Plan, result *engine.Result, elapsed
 	})
 	w := &resultWriter{out: out, err: err, plan: plan}
 	w.prepare(result.Totals)
-	w.buffer = append(opening[:len(opening)-1], `,"data":{"results":[`...)
+	w.buffer = append(bytes.TrimSuffix(opening, []byte("}")), `,"data":{"results":[`...)
 	for i := range result.Totals.Chosen {
 		w.writeEntry(result.Totals, i, 0, nil)
 	}
@@ -112,7 +113,8 @@ func (w *resultWriter) writeEntry(table engine.Table, chosen, bucket int, bucket
 		}
 		b = append(b, ',')
 	}
-	w.buffer = append(b[:len(b)-1], "}}"...)
+	b = append(b[:len(b)-1], "}}"...)
+	w.buffer = b
 }
 
 func (w *resultWriter) flush() {
