@@ -94,6 +94,9 @@ func (a asker) request() *request {
 	for range pick(a.dice, 0, 0, 1, 1, 1, 2, 2, 3) {
 		q.Breakdowns = append(q.Breakdowns, a.column())
 	}
+	if a.oneIn(10) {
+		a.crowd(q)
+	}
 	a.chooseRanking(q)
 	if q.Limit = pick(a.dice, 0, 1, 3, 10, 100, 1000); !q.series && a.oneIn(6) {
 		q.Limit = 10_000
@@ -128,6 +131,13 @@ func (a asker) chooseTimes(q *request) {
 	}
 	finest := (length + 999) / 1000
 	q.Granularity = pick(a.dice, 0, finest, finest+a.Int64N(length/10+1), length)
+}
+
+// crowd asks for a fine series of many groups, which is too much to keep before the top groups are known.
+func (a asker) crowd(q *request) {
+	q.series, q.Filters = true, q.Filters[:min(len(q.Filters), 1)]
+	q.StartTime, q.EndTime, q.TimeRange, q.Granularity = new(int64(Epoch)), 0, a.seconds, (a.seconds+999)/1000
+	q.Breakdowns = append(q.Breakdowns, pick(a.dice, "user", "size", "serial", "trace.trace_id"))
 }
 
 func (a asker) calculation(earlier []calculation) calculation {
