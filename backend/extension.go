@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/spanieldb/spaniel/backend/internal/metadata"
+	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/node"
 )
 
@@ -46,7 +47,7 @@ func (s *Storage) Start(ctx context.Context, _ component.Host) error {
 	if s.node, err = node.Open(ctx, options); err != nil {
 		return fmt.Errorf("directory %s: %w", options.Folder, err)
 	}
-	s.logger.Info("Storage is open", zap.String("directory", options.Folder), zap.Int("partitions", s.node.Partitions()))
+	s.logger.Info("Storage is open", zap.String("directory", options.Folder))
 	return nil
 }
 
@@ -62,6 +63,9 @@ func (s *Storage) Shutdown(context.Context) (err error) {
 
 // Node is the open data folder.
 func (s *Storage) Node() *node.Node { return s.node }
+
+// Log is where the exporter writes.
+func (s *Storage) Log() log.Writer { return s.node }
 
 // Ready implements extensioncapabilities.PipelineWatcher.
 func (s *Storage) Ready() error {

@@ -47,7 +47,11 @@ func (p *Producer) Logs(ctx context.Context, logs plog.Logs) (Stats, error) {
 }
 
 func (p *Producer) produce(ctx context.Context, flatten func(*Flattener, Emit) Stats) (Stats, error) {
-	e, arrival, partitions := p.encoders.Get().(*encoder), p.now(), p.log.Partitions()
+	partitions, err := p.log.Partitions(ctx)
+	if err != nil {
+		return Stats{}, err
+	}
+	e, arrival := p.encoders.Get().(*encoder), p.now()
 	for len(e.writers) < partitions {
 		e.writers = append(e.writers, record.NewWriter(p.log.MaxRecordBytes()))
 	}

@@ -153,7 +153,7 @@ func (n *Node) maintain(ctx context.Context, p *partition) {
 }
 
 // Partitions implements log.Writer.
-func (n *Node) Partitions() int { return len(n.partitions) }
+func (n *Node) Partitions(context.Context) (int, error) { return len(n.partitions), nil }
 
 // MaxRecordBytes implements log.Writer.
 func (n *Node) MaxRecordBytes() int { return embedded.MaxRecordBytes }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spanieldb/spaniel/backend/disk"
 	"github.com/spanieldb/spaniel/backend/encoding"
@@ -190,6 +191,20 @@ func (l *Log) End() (log.Offset, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.synced, l.moved
+}
+
+// CompleteAt implements log.Reader.
+func (l *Log) CompleteAt(offset log.Offset, now time.Time) time.Time {
+	if l.Behind(offset) > 0 {
+		return time.Time{}
+	}
+	return now
+}
+
+// Behind implements log.Reader.
+func (l *Log) Behind(offset log.Offset) int64 {
+	end, _ := l.End()
+	return int64(end - offset)
 }
 
 // Err is the fault, if any, that keeps the log from taking records.
