@@ -3,7 +3,13 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(LINT_VERSION)/golangci-lint
 
-.PHONY: build demo test lint generate check-generated clean
+# Each of these files marks a finished install of one version.
+KAFKA := .tools/kafka/4.3.1
+SEAWEEDFS := .tools/seaweedfs/4.18
+EMULATOR := .tools/emulator/v0.0.0-20261030222936-bef5c4ba774d
+CFN_LINT := .tools/cfn-lint/1.58.0
+
+.PHONY: build demo test tools lint generate check-generated clean
 
 build:
 	go build -o bin/spaniel ./cmd/spaniel
@@ -15,6 +21,36 @@ demo: build
 
 test:
 	AWS_EC2_METADATA_DISABLED=true go test ./...
+
+tools: $(KAFKA) $(SEAWEEDFS) $(EMULATOR)
+
+# $(call need,PROGRAM,WHAT TO INSTALL) stops with advice if a program is missing.
+need = @command -v $(1) >/dev/null || { echo "$(1) was not found. To get $(@D), install $(2)." >&2; exit 1; }
+
+$(KAFKA): internal/stack/kafka.pom.xml
+	$(call need,java,Java 17 or later)
+	$(call need,mvn,Apache Maven)
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $< -Dkafka.version=$(@F) -DoutputDirectory=$(abspath $(@D)) \
+		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
+	touch $@
+
+$(SEAWEEDFS):
+	$(call need,micromamba,micromamba (a conda package manager in one file))
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge seaweedfs=$(@F)
+	touch $@
+
+$(EMULATOR):
+	rm -rf $(@D)
+	GOBIN=$(abspath $(@D)) go install github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@$(@F)
+	touch $@
+
+$(CFN_LINT):
+	$(call need,python3,Python 3 with its venv module)
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check cfn-lint==$(@F)
+	touch $@
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...

@@ -1,35 +1,49 @@
 package instance
 
 import (
+	"errors"
 	"net"
 	"strconv"
 )
 
-// Ports is where a collector listens on 127.0.0.1. Start picks a free port for each that is 0.
-type Ports struct{ GRPC, HTTP, Query int }
+// ErrPortTaken marks a start that failed because something else listens on one of the ports.
+var ErrPortTaken = errors.New("a port is in use by another program")
+
+// Ports is where a collector listens on 127.0.0.1, on those that its role has. Start picks a free port for each that is 0.
+type Ports struct{ GRPC, HTTP, Query, Health int }
 
 // Address is the loopback address of a port.
 func Address(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-func (p Ports) pickFree() (Ports, error) {
-	for _, port := range []*int{&p.GRPC, &p.HTTP, &p.Query} {
-		if *port != 0 {
-			continue
+// OnFreePorts sets each port that is 0 to a free one, and calls start.
+// A port can be taken before a program binds it, so after ErrPortTaken it tries again with others.
+func OnFreePorts(start func() error, ports ...*int) (err error) {
+	var open []*int
+	for _, port := range ports {
+		if *port == 0 {
+			open = append(open, port)
 		}
+	}
+	const tries = 3
+	for range tries {
+		if err = pickFree(open); err == nil {
+			err = start()
+		}
+		if !errors.Is(err, ErrPortTaken) {
+			break
+		}
+	}
+	return err
+}
+
+func pickFree(ports []*int) error {
+	for _, port := range ports {
 		listener, err := net.Listen("tcp", Address(0))
 		if err != nil {
-			return p, err
+			return err
 		}
 		defer func() { _ = listener.Close() }() // held until all are picked, so that they differ
 		*port = listener.Addr().(*net.TCPAddr).Port
 	}
-	return p, nil
-}
-
-func (p Ports) settings() Settings {
-	return Settings{
-		"receivers::otlp::protocols::grpc::endpoint": Address(p.GRPC),
-		"receivers::otlp::protocols::http::endpoint": Address(p.HTTP),
-		"receivers::spaniel_query::endpoint":         Address(p.Query),
-	}
+	return nil
 }

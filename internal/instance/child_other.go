@@ -1,0 +1,7 @@
+//go:build !linux
+
+package instance
+
+import "syscall"
+
+func tiedToParent() *syscall.SysProcAttr { return nil }
