@@ -9,12 +9,16 @@ import (
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
-	"github.com/spanieldb/spaniel/backend"
+	"github.com/spanieldb/spaniel/internal/kafkaconfig"
 )
+
+// defaultStorage is spelled out so that a gateway is built without the extension.
+var defaultStorage = component.MustNewID("spaniel_storage")
 
 // Config is the exporter's configuration. README.md explains each key.
 type Config struct {
 	Storage component.ID                                             `mapstructure:"storage"`
+	Kafka   configoptional.Optional[kafkaconfig.Config]              `mapstructure:"kafka"`
 	Timeout exporterhelper.TimeoutConfig                             `mapstructure:",squash"`
 	Queue   configoptional.Optional[exporterhelper.QueueBatchConfig] `mapstructure:"sending_queue"`
 	Retry   configretry.BackOffConfig                                `mapstructure:"retry_on_failure"`
@@ -26,7 +30,8 @@ func defaultConfig() component.Config {
 	queue.WaitForResult, retry.Enabled = true, false
 	queue.Batch = configoptional.Default(*queue.Batch.GetOrInsertDefault()) // off, whatever the feature gates say
 	return &Config{
-		Storage: backend.DefaultID,
+		Storage: defaultStorage,
+		Kafka:   configoptional.Default(kafkaconfig.Default()),
 		Timeout: exporterhelper.TimeoutConfig{Timeout: 30 * time.Second},
 		Queue:   configoptional.Default(queue),
 		Retry:   retry,
@@ -35,8 +40,10 @@ func defaultConfig() component.Config {
 
 // Validate implements xconfmap.Validator.
 func (c *Config) Validate() error {
-	if c.Storage.Type() != backend.DefaultID.Type() {
+	if c.Storage.Type() != defaultStorage.Type() {
 		return errors.New("storage must name a spaniel_storage extension")
+	} else if c.Kafka.HasValue() && c.Storage != defaultStorage {
+		return errors.New("storage has no effect beside kafka: give only one of them")
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ type Writer interface {
 	Partitions(ctx context.Context) (int, error)
 	MaxRecordBytes() int
 	// Append returns nil once the records would survive a power loss. After an error they may still
-	// be stored, and the caller may send them again. It keeps no reference to them.
+	// be stored, and the caller may send them again. It must not change them, since they may still be on their way.
 	Append(ctx context.Context, partition int, records [][]byte) error
 }
 
