@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [stack]
+
 linters:
   default: standard
   enable:
