@@ -18,7 +18,7 @@ type route struct{ method, path, body string }
 // guardedRoutes is every route but /healthz. Each gives 200 once serveOneSpan has run.
 var guardedRoutes = []route{
 	{http.MethodPost, instance.QueryPath("shop"), "{}"},
-	{http.MethodPost, flushPath, ""},
+	{http.MethodPost, instance.FlushPath, ""},
 	{http.MethodGet, "/1/datasets", ""},
 	{http.MethodGet, "/1/datasets/shop", ""},
 	{http.MethodGet, "/1/columns/shop", ""},

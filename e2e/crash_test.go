@@ -154,7 +154,7 @@ func (c *crashRun) loadUntilKilled(aim string) (oldest int) {
 
 func (c *crashRun) flushUntilFailure() {
 	for {
-		if _, err := c.Call(c.t.Context(), http.MethodPost, flushPath, ""); c.isOver(err) {
+		if _, err := c.Call(c.t.Context(), http.MethodPost, instance.FlushPath, ""); c.isOver(err) {
 			return
 		}
 	}

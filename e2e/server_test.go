@@ -58,11 +58,9 @@ func (s *server) restart() {
 	s.start()
 }
 
-const flushPath = "/1/admin/flush"
-
 func (s *server) flush() {
 	s.t.Helper()
-	require.Equal(s.t, http.StatusOK, s.call(http.MethodPost, flushPath, "").Status)
+	require.Equal(s.t, http.StatusOK, s.call(http.MethodPost, instance.FlushPath, "").Status)
 }
 
 // The stages that lie between the first, in the head, and the last, after a flush and a restart.

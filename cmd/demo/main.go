@@ -8,8 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -36,9 +34,7 @@ func parseFlags() (o options, err error) {
 	flag.StringVar(&o.collector.Binary, "binary", "bin/spaniel", "the collector to run")
 	flag.StringVar(&o.collector.Config, "config", "config/local.yaml", "its config file")
 	flag.StringVar(&o.collector.DataFolder, "data", "", "a data `folder` to use and keep (default: one that is thrown away)")
-	flag.IntVar(&o.collector.Ports.GRPC, "grpc-port", 4317, "the OTLP/gRPC `port`, or 0 for a free one")
-	flag.IntVar(&o.collector.Ports.HTTP, "http-port", 4318, "the OTLP/HTTP `port`, or 0 for a free one")
-	flag.IntVar(&o.collector.Ports.Query, "query-port", 4320, "the query `port`, or 0 for a free one")
+	o.collector.Ports.BindFlags()
 	flag.DurationVar(&o.history, "history", 2*time.Hour, "how much past traffic to load first")
 	o.live, o.untilInterrupt = unattendedLive, term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
 	flag.Func("for", fmt.Sprintf("end after this `duration` of live traffic (default: at Ctrl-C, or %v with no terminal)", unattendedLive), func(text string) (err error) {
@@ -56,17 +52,13 @@ func parseFlags() (o options, err error) {
 }
 
 func main() {
-	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not end the demo before it has cleaned up
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	o, err := parseFlags()
-	if err == nil {
-		err = run(ctx, o)
-	}
-	interrupted := ctx.Err() != nil
-	if stop(); err != nil && !interrupted {
-		fmt.Fprintln(os.Stderr, "demo:", err)
-		os.Exit(1)
-	}
+	instance.Main("demo", func(ctx context.Context) error {
+		o, err := parseFlags()
+		if err != nil {
+			return err
+		}
+		return instance.AdviseOnPorts(run(ctx, o), "make demo DEMO_FLAGS")
+	})
 }
 
 func run(ctx context.Context, o options) (err error) {
@@ -79,9 +71,7 @@ func run(ctx context.Context, o options) (err error) {
 		fate = "removed at the end"
 	}
 	collector, err := instance.Start(ctx, o.collector)
-	if errors.Is(err, instance.ErrPortTaken) {
-		return fmt.Errorf("%w\nA port is taken. Stop the program that has it, or use free ones:\n  make demo DEMO_FLAGS='-grpc-port 0 -http-port 0 -query-port 0'", err)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, collector.Stop()) }()

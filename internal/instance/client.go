@@ -124,3 +124,6 @@ func (r *Reply) Groups() (groups []Group, err error) {
 
 // TracePath is the route that gives a trace.
 func TracePath(id string) string { return "/api/v3/traces/" + id }
+
+// FlushPath is the route that seals, merges and uploads all that a node was sent.
+const FlushPath = "/1/admin/flush"

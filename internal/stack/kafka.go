@@ -20,6 +20,8 @@ controller.quorum.voters=1@%[2]s
 log.dirs=%[3]s
 auto.create.topics.enable=false
 group.initial.rebalance.delay.ms=0
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=4000
 offsets.topic.num.partitions=1
 offsets.topic.replication.factor=1
 transaction.state.log.replication.factor=1
@@ -39,12 +41,16 @@ type Kafka struct {
 // StartKafka returns once the broker takes requests. It keeps its files in a folder that exists.
 func StartKafka(ctx context.Context, tools Tools, folder string) (*Kafka, error) {
 	k := &Kafka{place: place{tools, folder}}
-	return k, instance.OnFreePorts(func() error {
+	err := instance.OnFreePorts(func() error {
 		if err := k.format(ctx); err != nil {
 			return err
 		}
 		return k.Resume(ctx)
 	}, &k.port, &k.controllerPort)
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
 }
 
 // Address is where clients reach the broker.

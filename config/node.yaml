@@ -1,0 +1,41 @@
+# A storage node: records in from Kafka, segments out to S3, large scans on Lambda, queries on localhost:4320.
+# $SPANIEL_BUCKET must be set. Without $SPANIEL_FUNCTION the node scans S3 itself.
+# Credentials and the region come from the AWS SDK's usual places. docs/deploy.md lists the environment variables.
+
+extensions:
+  spaniel_storage:
+    directory: ${env:SPANIEL_DATA_DIR:-}
+    kafka:
+      brokers: ${env:SPANIEL_KAFKA_BROKERS:-127.0.0.1:9092}
+      topic: ${env:SPANIEL_KAFKA_TOPIC:-spaniel}
+      group: ${env:SPANIEL_KAFKA_GROUP:-spaniel}
+      create_topic:
+        partitions: ${env:SPANIEL_KAFKA_PARTITIONS:-4}
+        replication_factor: ${env:SPANIEL_KAFKA_REPLICAS:-3}
+    s3:
+      bucket: ${env:SPANIEL_BUCKET:-}
+      prefix: ${env:SPANIEL_PREFIX:-spaniel}
+      endpoint: ${env:SPANIEL_S3_ENDPOINT:-}
+      path_style: ${env:SPANIEL_S3_PATH_STYLE:-false}
+    lambda:
+      function: ${env:SPANIEL_FUNCTION:-}
+      endpoint: ${env:SPANIEL_LAMBDA_ENDPOINT:-}
+
+receivers:
+  # Any other address needs authentication.
+  spaniel_query:
+    endpoint: 127.0.0.1:4320
+
+exporters:
+  nop:
+
+service:
+  extensions: [spaniel_storage]
+  pipelines:
+    # The collector starts a receiver only if a pipeline lists it.
+    traces/query:
+      receivers: [spaniel_query]
+      exporters: [nop]
+  telemetry:
+    metrics:
+      level: none

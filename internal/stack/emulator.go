@@ -1,0 +1,54 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"os/exec"
+	"slices"
+
+	"github.com/spanieldb/spaniel/internal/instance"
+)
+
+// emulator is one copy of a function under AWS's runtime interface emulator. A second call at once would crash it.
+// The function ends when it loses its emulator.
+type emulator struct {
+	*instance.Child
+	port, runtimePort int
+}
+
+func startEmulator(ctx context.Context, p place, binary string, env []string) (*emulator, error) {
+	e := new(emulator)
+	return e, instance.OnFreePorts(func() (err error) {
+		command := exec.Command(p.tools.emulator(), "--log-level", "warn",
+			"--runtime-interface-emulator-address", instance.Address(e.port), "--runtime-api-address", instance.Address(e.runtimePort), binary)
+		p.confine(command, slices.Concat(awsEnv, []string{"AWS_LAMBDA_FUNCTION_TIMEOUT=60"}, env)...)
+		e.Child, err = instance.StartChild(ctx, "the Lambda emulator", command, func(*instance.Child) bool { return e.isListening() })
+		return err
+	}, &e.port, &e.runtimePort)
+}
+
+func (e *emulator) isListening() bool {
+	connection, err := net.Dial("tcp", instance.Address(e.port))
+	return err == nil && connection.Close() == nil
+}
+
+// invoke runs the function to its end. If it failed, the reply describes how.
+func (e *emulator) invoke(payload []byte) (reply []byte, failed bool, err error) {
+	response, err := http.Post("http://"+instance.Address(e.port)+invokePath("function"), instance.JSON, bytes.NewReader(payload))
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply, err = io.ReadAll(response.Body)
+	return reply, response.StatusCode != http.StatusOK || describesFailure(reply), err
+}
+
+// describesFailure recognises a timeout or a handler's error, which the emulator gives like any other reply.
+func describesFailure(reply []byte) bool {
+	var failure struct{ ErrorType string }
+	return bytes.HasPrefix(reply, []byte("Task timed out")) || json.Unmarshal(reply, &failure) == nil && failure.ErrorType != ""
+}
