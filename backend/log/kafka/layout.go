@@ -2,8 +2,6 @@ package kafka
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -34,9 +32,7 @@ type leader struct {
 func describe(broker *sarama.Broker, name string) (layout, error) {
 	l := layout{source: broker.Addr(), askedAt: time.Now()}
 	reply, err := broker.GetMetadata(sarama.NewMetadataRequest(protocol, []string{name}))
-	if errors.Is(err, io.EOF) {
-		return l, fmt.Errorf("it hung up, as it does when it stops or expects tls or sasl: %w", err)
-	} else if err != nil {
+	if err != nil {
 		return l, err
 	} else if len(reply.Topics) != 1 {
 		return l, sarama.ErrIncompleteResponse

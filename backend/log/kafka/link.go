@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
+	"syscall"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -13,6 +16,8 @@ import (
 
 // Nothing reads sarama's meters, and the first one would start a goroutine that never ends.
 func init() { metrics.UseNilMetrics = true }
+
+var errAuthentication = errors.New("authentication failed (check sasl)")
 
 // protocol is the first Kafka with topic ids. Newer ones speak it too.
 var protocol = sarama.V2_8_0_0
@@ -61,14 +66,14 @@ func (c *boundConn) Close() error {
 
 // link is one goroutine's connection to one broker at a time.
 type link struct {
+	life   context.Context
 	config *sarama.Config
 	broker *sarama.Broker
-	stop   func() bool
-	ctx    context.Context
+	unbind func() bool
 }
 
 func newLink(ctx context.Context, options Options) *link {
-	return &link{ctx: ctx, config: options.saramaConfig(ctx)}
+	return &link{life: ctx, config: options.saramaConfig(ctx)}
 }
 
 // use runs f on a connection to a broker. The connection is kept for the next call unless f fails.
@@ -77,11 +82,14 @@ func (l *link) use(address string, f func(*sarama.Broker) error) error {
 	if err == nil {
 		err = f(l.broker)
 	}
-	if err != nil {
-		l.close()
-		return fmt.Errorf("broker %s: %w", address, err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	l.close()
+	if hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET); hungUp && !errors.Is(err, errAuthentication) {
+		return fmt.Errorf("broker %s hung up, as it does when it stops or expects tls or sasl: %w", address, err)
+	}
+	return fmt.Errorf("broker %s: %w", address, err)
 }
 
 func (l *link) connect(address string) error {
@@ -89,23 +97,29 @@ func (l *link) connect(address string) error {
 		return nil
 	}
 	err := l.open(address, l.config)
-	if err == nil || !l.config.Net.SASL.Enable {
-		return err
+	if err != nil && l.config.Net.SASL.Enable && !errors.Is(err, os.ErrDeadlineExceeded) && l.answersStrangers(address) {
+		return fmt.Errorf("%w: %w", errAuthentication, err)
 	}
-	// Some brokers just hang up on a wrong password. It was the sign-in if they talk to a client that tries none.
+	return err
+}
+
+// answersStrangers tells a failed sign-in from a failed connection, since some brokers just hang up on a wrong password.
+// It sends the one request that needs no sign-in.
+func (l *link) answersStrangers(address string) bool {
 	anonymous := *l.config
-	anonymous.Net.SASL.Enable = false
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() || l.open(address, &anonymous) != nil {
-		return err
+	anonymous.Net.SASL.Enable, anonymous.ApiVersionsRequest = false, false
+	if l.open(address, &anonymous) != nil {
+		return false
 	}
-	return fmt.Errorf("authentication failed (check sasl): %w", err)
+	_, err := l.broker.ApiVersions(&sarama.ApiVersionsRequest{})
+	return err == nil
 }
 
 func (l *link) open(address string, config *sarama.Config) error {
 	l.close()
 	broker := sarama.NewBroker(address)
 	// Closing the broker, unlike its socket, also ends a wait that a quota has imposed.
-	l.broker, l.stop = broker, context.AfterFunc(l.ctx, func() { broker.Close() })
+	l.broker, l.unbind = broker, context.AfterFunc(l.life, func() { broker.Close() })
 	if err := broker.Open(config); err != nil {
 		return err
 	}
@@ -115,7 +129,7 @@ func (l *link) open(address string, config *sarama.Config) error {
 
 func (l *link) close() {
 	if l.broker != nil {
-		l.stop()
+		l.unbind()
 		l.broker.Close()
 		l.broker = nil
 	}

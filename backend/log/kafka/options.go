@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,7 +19,11 @@ const (
 	DefaultMaxRecordBytes = 1000 << 10
 	// The flattener needs the least. The most stays well within the 100 MiB that a broker takes in one request.
 	leastMaxRecordBytes, mostMaxRecordBytes = 64 << 10, 32 << 20
+	// framingBytes is more than a batch's header and one record's take together.
+	framingBytes = 1 << 10
 )
+
+var legalTopic = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
 // Options says which topic to use, and how to reach it. A number that is zero has its default.
 type Options struct {
@@ -53,8 +58,8 @@ func (o Options) Validate() error {
 	switch {
 	case len(o.Brokers) == 0:
 		return errors.New("brokers must list at least one host:port")
-	case o.Topic == "":
-		return errors.New("topic must not be empty")
+	case !legalTopic.MatchString(o.Topic):
+		return errors.New("topic must be 1 to 249 letters, digits, dots, underscores and hyphens")
 	case o.MaxRecordBytes != 0 && (o.MaxRecordBytes < leastMaxRecordBytes || o.MaxRecordBytes > mostMaxRecordBytes):
 		return fmt.Errorf("max_record_kib must be from %d to %d", leastMaxRecordBytes>>10, mostMaxRecordBytes>>10)
 	case o.Create != nil && o.Create.Partitions < 1:
@@ -98,6 +103,3 @@ func (o Options) withDefaults() Options {
 
 // maxBatchBytes is what the topic's max.message.bytes must allow: the largest record with Kafka's framing.
 func (o Options) maxBatchBytes() int { return o.MaxRecordBytes + framingBytes }
-
-// framingBytes is more than a batch's header and one record's take together.
-const framingBytes = 1 << 10

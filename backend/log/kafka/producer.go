@@ -26,7 +26,8 @@ var errRetired = errors.New("the producer is retired")
 type producer struct {
 	Options
 	layout  layout
-	sarama  sarama.SyncProducer
+	client  sarama.Client
+	sender  sarama.SyncProducer
 	room    *semaphore.Weighted
 	retired atomic.Bool
 	life    context.Context
@@ -37,8 +38,7 @@ type producer struct {
 func newProducer(ctx context.Context, options Options, current layout) (*producer, error) {
 	p := &producer{Options: options, layout: current, room: semaphore.NewWeighted(maxPendingBytes)}
 	p.life, p.abort = context.WithCancelCause(ctx)
-	err := p.connect()
-	if err != nil {
+	if err := p.connect(); err != nil {
 		p.abort(err)
 		return nil, err
 	}
@@ -51,7 +51,16 @@ func (p *producer) connect() (err error) {
 	if err := admin.use(p.layout.source, func(b *sarama.Broker) error { return checkLimit(b, p.Options) }); err != nil {
 		return err
 	}
-	p.sarama, err = sarama.NewSyncProducer(p.layout.brokers, p.config())
+	// The client is made here because a sarama producer that fails to start does not close its own.
+	if p.client, err = sarama.NewClient(p.layout.brokers, p.config()); err != nil {
+		return err
+	}
+	if err = p.client.RefreshMetadata(p.Topic); err == nil {
+		p.sender, err = sarama.NewSyncProducerFromClient(p.client)
+	}
+	if err != nil {
+		p.client.Close()
+	}
 	return err
 }
 
@@ -71,6 +80,7 @@ func (p *producer) config() *sarama.Config {
 	}
 	config.Producer.Retry.Max, config.Producer.Retry.BackoffFunc = produceRetries, pause
 	config.Metadata.Retry.Max, config.Metadata.Retry.BackoffFunc = 6, pause
+	config.Producer.Transaction.Retry.Max, config.Producer.Transaction.Retry.BackoffFunc = 8, pause // for getting a producer id
 	return config
 }
 
@@ -112,7 +122,7 @@ func (p *producer) send(ctx context.Context, partition int, records [][]byte) er
 }
 
 func (p *producer) deliver(messages []*sarama.ProducerMessage) error {
-	err := p.sarama.SendMessages(messages)
+	err := p.sender.SendMessages(messages)
 	if err == nil {
 		return nil
 	}
@@ -134,5 +144,6 @@ func (p *producer) close() {
 	_ = p.room.Acquire(context.Background(), maxPendingBytes) // only its context can fail it
 	p.room.Release(maxPendingBytes)
 	p.abort(errRetired)
-	p.sarama.Close()
+	p.sender.Close()
+	p.client.Close()
 }
