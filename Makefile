@@ -1,4 +1,5 @@
 export CGO_ENABLED := 0
+export AWS_EC2_METADATA_DISABLED := true
 
 LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(LINT_VERSION)/golangci-lint
@@ -9,18 +10,32 @@ SEAWEEDFS := .tools/seaweedfs/4.18
 EMULATOR := .tools/emulator/v0.0.0-20261030222936-bef5c4ba774d
 CFN_LINT := .tools/cfn-lint/1.58.0
 
-.PHONY: build demo test tools lint generate check-generated clean
+.PHONY: build lambda demo stack test e2e tools lint generate check-generated clean
 
 build:
 	go build -o bin/spaniel ./cmd/spaniel
+
+lambda:
+	GOOS=linux GOARCH=arm64 go build -trimpath -tags lambda.norpc -ldflags='-s -w' -o bin/lambda/bootstrap ./lambdafn
+	go run ./cmd/ziplambda bin/lambda/bootstrap bin/lambda.zip
 
 # DEMO_FLAGS=-help lists the demo's options.
 demo: build
 	go build -o bin/demo ./cmd/demo
 	bin/demo $(DEMO_FLAGS)
 
+# Kafka, S3, Lambda, a gateway and a storage node on this machine. STACK_FLAGS=-help lists the options.
+stack: tools
+	go build -tags lambda.norpc -o bin/ ./cmd/spaniel ./cmd/stack ./lambdafn
+	bin/stack $(STACK_FLAGS)
+
 test:
-	AWS_EC2_METADATA_DISABLED=true go test ./...
+	go test ./...
+
+# The tests that need the real servers. E2E_FLAGS go to `go test`.
+e2e: tools $(CFN_LINT) lambda
+	$(dir $(CFN_LINT))bin/cfn-lint --include-checks I --template lambdafn/template.yaml
+	go test -tags stack -count 1 -timeout 15m -run '^TestStack' ./internal/stack ./e2e $(E2E_FLAGS)
 
 tools: $(KAFKA) $(SEAWEEDFS) $(EMULATOR)
 

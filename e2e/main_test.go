@@ -33,12 +33,20 @@ func buildAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(binaries) }()
-	build := exec.Command("go", "build", "-o", binaries, "./cmd/spaniel", "./cmd/demo")
-	build.Dir, build.Env = repository, append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building: %w\n%s", err, output)
+	if err := runIn(repository, "go", "build", "-o", binaries, "./cmd/spaniel", "./cmd/demo"); err != nil {
+		return err
 	}
 	m.Run()
+	return nil
+}
+
+// runIn runs a step of a build in a folder.
+func runIn(folder, program string, arguments ...string) error {
+	command := exec.Command(program, arguments...)
+	command.Dir, command.Env = folder, append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", command, err, output)
+	}
 	return nil
 }
 

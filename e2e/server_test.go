@@ -35,8 +35,11 @@ type server struct {
 }
 
 // serve starts a collector, which must shut down cleanly at the end of the test.
-func serve(t *testing.T, settings instance.Settings) *server {
-	s := &server{t: t, options: shipped(t, settings)}
+func serve(t *testing.T, settings instance.Settings) *server { return launch(t, shipped(t, settings)) }
+
+// launch is serve for any config.
+func launch(t *testing.T, options instance.Options) *server {
+	s := &server{t: t, options: options}
 	s.start()
 	t.Cleanup(func() { assert.NoError(t, s.Stop()) })
 	return s

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,6 +61,9 @@ func (s *Stack) Close() error {
 	return os.RemoveAll(s.folder)
 }
 
+// Partitions is how many the topic of a deployment has.
+const Partitions = 3
+
 // Plan says what to deploy.
 type Plan struct {
 	// Name is that of the topic, the consumer group and the prefix in the bucket.
@@ -92,7 +96,7 @@ func (s *Stack) Deploy(ctx context.Context, plan Plan) (*Deployment, error) {
 	}
 	env := slices.Concat(awsEnv, location, []string{
 		"SPANIEL_KAFKA_BROKERS=" + s.Kafka.Address(), "SPANIEL_KAFKA_TOPIC=" + plan.Name, "SPANIEL_KAFKA_GROUP=" + plan.Name,
-		"SPANIEL_KAFKA_PARTITIONS=3", "SPANIEL_KAFKA_REPLICAS=1",
+		"SPANIEL_KAFKA_PARTITIONS=" + strconv.Itoa(Partitions), "SPANIEL_KAFKA_REPLICAS=1",
 		"SPANIEL_S3_ENDPOINT=" + s.S3.Endpoint(), "SPANIEL_S3_PATH_STYLE=true",
 		"SPANIEL_FUNCTION=" + FunctionName, "SPANIEL_LAMBDA_ENDPOINT=" + lambda.Endpoint(),
 	})
