@@ -43,7 +43,7 @@ func TestARecreatedTopicIsReadFromItsStart(t *testing.T) {
 			f.catchUp()
 			arrived, release := c.hold(kmsg.Fetch)
 			<-arrived
-			c.recreate(1)
+			c.recreate()
 			c.write(values...)
 			replaced := time.Now()
 			release()
@@ -63,7 +63,7 @@ func TestABreakComesAfterTheRecordsBeforeIt(t *testing.T) {
 	f := c.follow(0, c.at(0))
 	require.Eventually(t, func() bool { return f.Behind(0) == 2 }, patience, tick)
 	_, news := f.End()
-	c.recreate(1)
+	c.recreate()
 	c.write("x")
 	<-news
 	require.NoError(t, f.Read(0, 0, nil))
@@ -81,7 +81,7 @@ func TestGoingBackToATopicRepeatsNothing(t *testing.T) {
 func TestAPartitionThatTheNewTopicLacksIsEmpty(t *testing.T) {
 	c := newCluster(t, 2)
 	from := c.at(5)
-	c.recreate(1)
+	c.recreate()
 	assert.Contains(t, c.onlyBreak(c.follow(1, from), 0).Loss, "from offset 5 on")
 }
 

@@ -95,9 +95,10 @@ func (c *cluster) at(offset log.Offset) log.Position {
 	return log.Position{Log: sarama.Uuid(c.TopicInfo(topicName).TopicID).String(), Offset: offset}
 }
 
-func (c *cluster) recreate(partitions int32) {
+// recreate replaces the topic with one of one partition.
+func (c *cluster) recreate() {
 	require.NoError(c.t, c.DeleteTopic(topicName))
-	require.NoError(c.t, c.CreateTopic(topicName, partitions, nil))
+	require.NoError(c.t, c.CreateTopic(topicName, 1, nil))
 }
 
 // fail answers count requests of a kind with an error, or all of them if count is -1.

@@ -29,6 +29,17 @@ func (c *committer) add(partition int32, offset log.Offset) {
 	}
 }
 
+// forget keeps the offsets that have been added since those that are committed.
+func (c *committer) forget(committed offsets) {
+	c.change(func(pending offsets) {
+		for partition, offset := range committed {
+			if pending[partition] == offset {
+				delete(pending, partition)
+			}
+		}
+	})
+}
+
 func (c *committer) change(edit func(offsets)) {
 	c.pending.update(func(pending *offsets) {
 		edited := offsets{}
@@ -60,17 +71,12 @@ func (c *committer) run(ctx context.Context) {
 		}
 		if ctx.Err() != nil {
 			return
-		} else if err != nil {
-			c.coordinator = ""
-		} else {
-			c.change(func(now offsets) {
-				maps.DeleteFunc(now, func(partition int32, offset log.Offset) bool {
-					sent, ok := pending[partition]
-					return ok && sent == offset
-				})
-			})
 		}
-		tries.note(err)
+		if tries.note(err); err == nil {
+			c.forget(pending)
+		} else {
+			c.coordinator = ""
+		}
 		sleep(ctx, backoff(tries.failures))
 	}
 }

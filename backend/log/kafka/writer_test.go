@@ -188,7 +188,7 @@ func TestTheWriterGoesOnInARecreatedTopic(t *testing.T) {
 	c := newCluster(t, 3)
 	w := c.writer()
 	require.NoError(t, appendTo(t, w, 0, "old"))
-	c.recreate(1)
+	c.recreate()
 	require.Eventually(t, func() bool {
 		count, _ := w.Partitions(t.Context())
 		return count == 1
@@ -196,7 +196,7 @@ func TestTheWriterGoesOnInARecreatedTopic(t *testing.T) {
 	require.NoError(t, appendTo(t, w, 0, "new"))
 	assert.Equal(t, []string{"new"}, c.follow(0, log.Position{}).catchUp())
 
-	c.recreate(1)
+	c.recreate()
 	eventuallyWorks(t, func() error { return appendTo(t, w, 0, "newer") })
 	assert.Equal(t, []string{"newer"}, c.follow(0, log.Position{}).catchUp())
 }
