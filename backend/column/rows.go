@@ -38,6 +38,11 @@ func (r *RowReader) columnsOf(dataset string) (*datasetColumns, error) {
 		return known, nil
 	}
 	catalog, d := r.source.Catalog(), &datasetColumns{}
+	if len(r.datasets) == 0 { // other datasets are likely to follow, and share most columns
+		if err := r.source.Prefetch(columnNames(catalog)); err != nil {
+			return nil, err
+		}
+	}
 	if i := slices.IndexFunc(catalog, func(d Dataset) bool { return d.Name == dataset }); i >= 0 {
 		for _, info := range catalog[i].Columns {
 			c, err := r.source.Column(info.Name)
@@ -49,6 +54,16 @@ func (r *RowReader) columnsOf(dataset string) (*datasetColumns, error) {
 	}
 	r.datasets[dataset] = d
 	return d, nil
+}
+
+func columnNames(catalog []Dataset) (names []string) {
+	for _, d := range catalog {
+		for _, info := range d.Columns {
+			names = append(names, info.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Read gives the listed rows of a block, which must be in ascending order, with all their fields.

@@ -16,6 +16,10 @@ type Source interface {
 	Blocks() []Block
 	// Catalog lists the datasets with their columns. The caller must not change the list.
 	Catalog() []Dataset
+	// MayHave is false only if no row has the text, which spells no number, in a column. It reads little.
+	MayHave(name, text string) (bool, error)
+	// Prefetch says which columns are about to be read, so that a distant source can fetch them at once.
+	Prefetch(names []string) error
 	// Column opens a column. It gives nil, which reads as absent throughout, if no row has it.
 	Column(name string) (*Column, error)
 	// Runs lists, in row order, the block's rows that lie in the grid. The list lives in scratch.
@@ -32,15 +36,15 @@ type Block struct {
 
 // Dataset describes the rows of one dataset in a source.
 type Dataset struct {
-	Name        string
-	LastArrival int64 // seconds since the epoch
-	Columns     []Info
+	Name        string `json:"name"`
+	LastArrival int64  `json:"last_arrival"` // seconds since the epoch
+	Columns     []Info `json:"columns"`      // in order of name
 }
 
 // Info describes a column within a dataset.
 type Info struct {
-	Name  string
-	Kinds KindSet
+	Name  string  `json:"name"`
+	Kinds KindSet `json:"kinds"`
 }
 
 // KindSet has bit k set for each event.Kind k.

@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"slices"
@@ -96,4 +97,25 @@ func (r *Reader) Decompress(dst []byte) []byte {
 		r.Fail("bad LZ4 block")
 	}
 	return dst
+}
+
+// AppendJSON appends an object whose body is a value as compressed JSON. The value must hold nothing that JSON cannot.
+func (f Format) AppendJSON(dst []byte, value any) []byte {
+	body, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return AppendChecksum(AppendCompressed(f.Append(dst), body), len(dst))
+}
+
+// ReadJSON reads what AppendJSON wrote.
+func (f Format) ReadJSON(b []byte, into any) error {
+	r, err := f.Open(b)
+	if err != nil {
+		return err
+	}
+	if body := r.Decompress(nil); r.Err() == nil && json.Unmarshal(body, into) != nil {
+		r.Fail("its JSON makes no sense")
+	}
+	return r.Err()
 }

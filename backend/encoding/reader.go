@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
+	"math/bits"
 	"unsafe"
 )
 
@@ -66,6 +68,9 @@ func (r *Reader) Uint64() uint64 {
 	return 0
 }
 
+// Float reads what AppendFloat wrote.
+func (r *Reader) Float() float64 { return math.Float64frombits(bits.ReverseBytes64(r.Uvarint())) }
+
 // Uvarint reads an unsigned varint.
 func (r *Reader) Uvarint() uint64 {
 	v, n := binary.Uvarint(r.rest)
@@ -104,6 +109,11 @@ func AppendText(dst []byte, s string) []byte { return append(AppendCount(dst, le
 
 // AppendCount appends a number that is not negative.
 func AppendCount(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
+
+// AppendFloat appends a float's bytes in reverse as a varint, which is short for zero and for small whole numbers.
+func AppendFloat(dst []byte, f float64) []byte {
+	return binary.AppendUvarint(dst, bits.ReverseBytes64(math.Float64bits(f)))
+}
 
 // AsString views bytes as a string without copying. They must not change while the string is in use.
 func AsString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

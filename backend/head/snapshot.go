@@ -74,6 +74,12 @@ func (s *Snapshot) Catalog() (catalog []column.Dataset) {
 	return catalog
 }
 
+// MayHave implements column.Source.
+func (*Snapshot) MayHave(string, string) (bool, error) { return true, nil }
+
+// Prefetch implements column.Source.
+func (*Snapshot) Prefetch([]string) error { return nil }
+
 // Column implements column.Source.
 func (s *Snapshot) Column(name string) (*column.Column, error) {
 	s.head.mu.RLock()

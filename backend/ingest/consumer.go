@@ -1,18 +1,20 @@
 // Package ingest moves a partition's records from the log into its head, each span once,
-// and has full heads sealed.
+// and has full heads sealed and published.
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/record"
 	"github.com/spanieldb/spaniel/backend/segment"
@@ -22,108 +24,120 @@ import (
 // Options is the same for all partitions of a node.
 type Options struct {
 	Window WindowOptions
-	// HeadAge is how long after its first row arrived a head is cut, however few it has.
+	// HeadAge is how long after it took its first row a head is cut, however few it has.
 	HeadAge time.Duration
-	// Tick is how often ages are checked, and a failed seal is tried again.
+	// Tick is how often ages are checked, and a step that failed is tried again.
 	Tick   time.Duration
 	Now    func() time.Time
 	Logger *zap.Logger
-	// OnDuplicates is told of spans that were dropped as duplicates.
+	// OnDuplicates is told of spans that were dropped as duplicates, and OnRejected of a record that could not be decoded.
 	OnDuplicates func(spans int)
+	OnRejected   func()
 }
 
 // Consumer follows one partition of the log. It is safe for concurrent use.
 type Consumer struct {
 	Options
-	log       log.Reader
-	partition *store.Partition
-	wake      chan struct{}
-	cuts      chan *store.Cut
+	log                     log.Reader
+	partition               *store.Partition
+	wakeReader, wakePublish wakeUp
+	cuts                    chan *store.Cut
 
 	// These belong to the goroutine that consumes.
 	decoder record.Decoder
 	window  *window
 	open    store.Cut // the open head's share of the log
+	// opened is when the open head took its first record, and zero until it has.
+	// firstArrival is the latest arrival up to that record, and lastArrival up to the last.
+	opened                    time.Time
+	firstArrival, lastArrival int64
+
+	releaseMu sync.Mutex
+	released  log.Position
 
 	mu      sync.Mutex
 	state   state
 	changed chan struct{}
 }
 
-// state is how far a consumer has got.
-type state struct {
-	applied, sealed log.Offset
-	flushTo         log.Offset // a flush waits for the records before it
-	caughtUp        time.Time  // the last moment at which nothing was left to apply
-	unsealed        int        // heads that are cut
-	stopped         error      // why it consumes no more
-	sealFailure     error      // why the last seal failed, if it did
-	sealFailures    int
+// wakeUp remembers that a goroutine has something to do.
+type wakeUp chan struct{}
+
+func (w wakeUp) send() {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
 }
 
-// maxUnsealed cut heads make writers wait. The consumer can cut one more, for the records already on their way.
-const maxUnsealed = 2
-
-// NewConsumer resumes from what the partition has sealed.
-func NewConsumer(reader log.Reader, partition *store.Partition, options Options) (*Consumer, error) {
-	offset, path := partition.Progress()
+// NewConsumer resumes from what a partition that has just been opened has sealed.
+func NewConsumer(ctx context.Context, reader log.Reader, partition *store.Partition, options Options) (*Consumer, error) {
+	offset := partition.Position().Offset
 	c := &Consumer{
 		Options: options, log: reader, partition: partition, window: newWindow(options.Window),
-		wake: make(chan struct{}, 1), cuts: make(chan *store.Cut, maxUnsealed), changed: make(chan struct{}),
-		open: store.Cut{From: offset, To: offset}, state: state{applied: offset, sealed: offset},
+		wakeReader: make(wakeUp, 1), wakePublish: make(wakeUp, 1), cuts: make(chan *store.Cut, maxUnsealed), changed: make(chan struct{}),
+		open: store.Cut{From: offset, To: offset}, state: state{applied: offset},
 	}
-	if path == "" {
-		return c, nil
-	}
-	checkpoint, err := os.ReadFile(path)
+	name, checkpoint, err := partition.Checkpoint(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
-		c.Logger.Warn("The duplicate window is missing: spans sealed before now are stored twice if they are sent again", zap.String("file", path))
+		c.Logger.Warn("The duplicate window is missing: spans sealed before now are stored twice if they are sent again", zap.String("file", name))
 		return c, nil
-	} else if err == nil {
+	} else if err == nil && name != "" {
 		err = c.window.restore(checkpoint)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("duplicate window %s: %w", path, err)
+		return nil, fmt.Errorf("duplicate window %s: %w", name, err)
 	}
 	return c, nil
 }
 
-// Run consumes and seals until ctx ends. What is not sealed by then is replayed after the next start.
+// Run consumes, seals and publishes until ctx ends. What is not published by then is replayed after the next start.
 func (c *Consumer) Run(ctx context.Context) {
-	var sealing sync.WaitGroup
-	sealing.Go(func() { c.sealAll(ctx) })
-	err := c.consume(ctx)
+	working, stop := context.WithCancelCause(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { c.sealAll(working) })
+	background.Go(func() { stop(c.publishAll(working)) })
+	err := c.consume(working)
 	if ctx.Err() != nil {
 		err = errors.New("storage is shutting down")
 	} else {
+		err = cmp.Or(context.Cause(working), err)
 		c.Logger.Error("The partition has stopped", zap.Error(err))
 	}
 	c.update(func(s *state) { s.stopped = err })
-	sealing.Wait()
+	background.Wait()
 }
 
 func (c *Consumer) consume(ctx context.Context) error {
 	ticker := time.NewTicker(c.Tick)
 	defer ticker.Stop()
 	for {
-		began := c.Now()
-		end, moved := c.log.End()
+		before, _ := c.current()
+		end, news := c.log.End()
+		complete := c.log.CompleteAt(end, c.Now())
 		err := c.log.Read(c.open.To, end, func(stored []byte, next log.Offset) error { return c.apply(ctx, stored, next) })
-		if err != nil {
+		if b, ok := errors.AsType[*log.Break](err); ok {
+			if err := c.jump(ctx, b); err != nil {
+				return err
+			}
+			continue
+		} else if err != nil {
 			return err
 		}
-		c.update(func(s *state) { s.applied, s.caughtUp = end, began })
-		s, _ := c.current()
-		flush, aged := s.flushTo > c.open.From && s.flushTo <= end, began.Sub(time.Unix(c.open.Arrival.First, 0)) >= c.HeadAge
-		if c.open.To > c.open.From && (flush || aged) {
+		c.open.To = end
+		flush, aged := before.flushesAsked > before.flushesCut, c.Now().Sub(c.opened) >= c.HeadAge
+		if !c.opened.IsZero() && (flush || aged) {
 			if err := c.cut(ctx); err != nil {
 				return err
 			}
 		}
+		c.update(func(s *state) {
+			s.applied, s.caughtUp, s.flushesCut = end, latest(s.caughtUp, complete), before.flushesAsked
+		})
 		select {
-		case <-moved:
+		case <-news:
 		case <-ticker.C:
-		case <-c.wake:
+		case <-c.wakeReader:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -131,32 +145,47 @@ func (c *Consumer) consume(ctx context.Context) error {
 }
 
 func (c *Consumer) apply(ctx context.Context, stored []byte, next log.Offset) error {
+	now := c.Now()
 	batch, arrived, err := c.decoder.Decode(stored)
-	if err != nil {
+	if errors.Is(err, encoding.ErrVersion) {
 		return err
+	} else if err != nil {
+		batch, arrived = &event.Batch{}, time.Unix(c.lastArrival, 0)
+		c.reject(stored, next-1, err)
 	}
-	second := arrived.Unix()
-	if dropped := c.window.filter(batch, second); dropped > 0 {
+	if dropped := c.window.filter(batch, arrived.Unix()); dropped > 0 {
 		c.OnDuplicates(dropped)
 	}
+	second := min(arrived.Unix(), now.Unix()) // a writer whose clock is ahead must not keep rows from expiring
 	head, arrival := c.partition.Head(), segment.TimeRange{First: second, Last: second}
 	head.Add(batch, second)
-	if c.open.To > c.open.From {
+	if c.lastArrival = max(c.lastArrival, second); c.opened.IsZero() {
+		c.opened, c.firstArrival = now, c.lastArrival
+	} else {
 		arrival = arrival.Cover(c.open.Arrival)
 	}
 	c.open.To, c.open.Arrival = next, arrival
-	if head.Rows() >= c.partition.SegmentRows || head.Bytes() >= c.partition.HeadBytes {
+	// A replay can bring days of arrivals in a moment.
+	spread := time.Duration(c.lastArrival-c.firstArrival)*time.Second > max(c.partition.MaxArrivalSpan(), c.HeadAge)
+	if head.Rows() >= c.partition.SegmentRows || head.Bytes() >= c.partition.HeadBytes || spread {
 		return c.cut(ctx)
 	}
 	return ctx.Err()
+}
+
+func (c *Consumer) reject(stored []byte, offset log.Offset, cause error) {
+	c.OnRejected()
+	if path, err := c.partition.SetAside(stored, offset); path != "" {
+		c.Logger.Error("A record cannot be decoded, and is set aside", zap.String("file", path), zap.Error(errors.Join(cause, err)))
+	}
 }
 
 func (c *Consumer) cut(ctx context.Context) error {
 	cut := c.open
 	cut.Checkpoint = c.window.checkpoint()
 	c.partition.CutHead(&cut)
-	c.open.From = cut.To
-	c.update(func(s *state) { s.unsealed++ })
+	c.open.From, c.opened = cut.To, time.Time{}
+	c.update(func(s *state) { s.applied, s.cuts = cut.To, s.cuts+1 })
 	select {
 	case c.cuts <- &cut:
 		return nil
@@ -165,35 +194,22 @@ func (c *Consumer) cut(ctx context.Context) error {
 	}
 }
 
-func (c *Consumer) sealAll(ctx context.Context) {
-	for {
-		select {
-		case cut := <-c.cuts:
-			c.seal(ctx, cut)
-		case <-ctx.Done():
-			return
+// jump seals all that came before a break in the log, and goes on after it.
+func (c *Consumer) jump(ctx context.Context, b *log.Break) error {
+	if b.Loss != "" {
+		c.Logger.Error("Records are lost: queries of their time are incomplete until the gap is accepted", zap.String("reason", b.Loss))
+	}
+	if !c.opened.IsZero() {
+		if err := c.cut(ctx); err != nil {
+			return err
 		}
 	}
-}
-
-// seal tries until it succeeds or ctx ends.
-func (c *Consumer) seal(ctx context.Context, cut *store.Cut) {
-	for ctx.Err() == nil {
-		err := c.partition.Seal(ctx, cut)
-		if err == nil {
-			if err := c.log.Release(cut.To); err != nil {
-				c.Logger.Warn("The sealed log could not be freed", zap.Error(err))
-			}
-			c.update(func(s *state) { s.sealed, s.unsealed, s.sealFailure = cut.To, s.unsealed-1, nil })
-			return
-		} else if ctx.Err() != nil {
-			return
-		}
-		c.Logger.Error("Sealing failed and will be tried again; the rows are safe in the log", zap.Error(err))
-		c.update(func(s *state) { s.sealFailure, s.sealFailures = err, s.sealFailures+1 })
-		select {
-		case <-time.After(c.Tick):
-		case <-ctx.Done():
-		}
+	if err := c.await(ctx, func(s state) (bool, error) { return s.sealed == s.cuts, nil }); err != nil {
+		return err
 	}
+	c.partition.Jump(b)
+	c.wakePublish.send()
+	c.open.From, c.open.To = b.To.Offset, b.To.Offset
+	c.update(func(s *state) { s.applied = b.To.Offset })
+	return nil
 }

@@ -39,24 +39,25 @@ func TestAHeadIsSealedByRowsBytesOrAge(t *testing.T) {
 	}
 }
 
-func TestWhileSealingFailsWritersAreRefusedAndNothingIsLost(t *testing.T) {
+func TestWhilePublishingFailsWritersAreRefusedAndNothingIsLost(t *testing.T) {
 	s := querytest.Start(t, func(o *node.Options) { o.Store.SegmentRows, o.Ingest.Tick = 1, tick })
 	// A folder in the place of the next manifest makes writing it fail.
 	obstacle := s.Path("manifest.tmp")
 	require.NoError(t, os.Mkdir(obstacle, 0o700))
 	s.Send(querytest.Spans(1, 1))
 	require.ErrorContains(t, s.Node.Flush(t.Context()), obstacle)
-	require.ErrorContains(t, s.Node.Err(), obstacle)
+	require.ErrorContains(t, s.Node.Faults()["storage"], obstacle)
 	s.Send(querytest.Spans(2, 1))
-	_, err := s.Producer.Traces(t.Context(), querytest.Spans(3, 1))
+	s.Send(querytest.Spans(3, 1))
+	_, err := s.Producer.Traces(t.Context(), querytest.Spans(4, 1))
 	require.ErrorContains(t, err, obstacle)
-	assert.Equal(t, 2, s.Rows())
+	assert.Equal(t, 3, s.Rows())
 
 	require.NoError(t, os.Remove(obstacle))
-	require.Eventually(t, func() bool { return s.Node.Err() == nil }, patience, tick)
-	s.Send(querytest.Spans(3, 1))
+	require.Eventually(t, func() bool { return s.Node.Faults()["storage"] == nil }, patience, tick)
+	s.Send(querytest.Spans(4, 1))
 	s.Flush()
-	assert.Equal(t, 3, s.Rows())
-	assert.Len(t, s.Files("*.segment"), 3, "failed tries must leave no files")
+	assert.Equal(t, 4, s.Rows())
+	assert.Len(t, s.Files("*.segment"), 4, "failed tries must leave no files")
 	assert.Len(t, s.Files("*.window"), 1)
 }

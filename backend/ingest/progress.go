@@ -8,6 +8,35 @@ import (
 	"github.com/spanieldb/spaniel/backend/log"
 )
 
+// state is how far a consumer has got.
+type state struct {
+	applied  log.Offset
+	caughtUp time.Time // the last moment at which nothing was left to apply
+	stopped  error     // why it consumes no more
+
+	// These only count up.
+	cuts, sealed             int // heads
+	flushesAsked, flushesCut int
+	failures                 int // of sealing and publishing
+
+	// Why the last try failed, if it did.
+	sealFailure, publishFailure error
+}
+
+// maxUnsealed cut heads make writers wait. The consumer can cut one more, for the records already on their way.
+const maxUnsealed = 2
+
+func (s *state) unsealed() int { return s.cuts - s.sealed }
+
+func (s *state) failure() error { return cmp.Or(s.sealFailure, s.publishFailure) }
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
 func (c *Consumer) update(change func(*state)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -41,46 +70,67 @@ func (c *Consumer) await(ctx context.Context, reached func(state) (bool, error))
 
 // AwaitRoom returns nil once the consumer can take more records, and an error if it cannot until a fault is mended.
 func (c *Consumer) AwaitRoom(ctx context.Context) error {
-	return c.await(ctx, func(s state) (bool, error) { return s.stopped == nil && s.unsealed < maxUnsealed, s.sealFailure })
+	return c.await(ctx, func(s state) (bool, error) { return s.stopped == nil && s.unsealed() < maxUnsealed, s.failure() })
 }
 
-// AwaitApplied returns nil once queries see the records before an offset, or are held up by a seal that fails.
+// AwaitApplied returns nil once queries see the records before an offset, or are held up by a step that fails.
 func (c *Consumer) AwaitApplied(ctx context.Context, offset log.Offset) error {
 	return c.await(ctx, func(s state) (bool, error) {
-		return s.applied >= offset || s.sealFailure != nil && s.unsealed > maxUnsealed, nil
+		return s.applied >= offset || s.failure() != nil && s.unsealed() > maxUnsealed, nil
 	})
 }
 
-// Flush returns once every record that was in the log is in a segment, or a seal fails.
-func (c *Consumer) Flush(ctx context.Context) error {
+// awaitAnew is await that gives up once sealing or publishing fails again.
+func (c *Consumer) awaitAnew(ctx context.Context, reached func(state) (bool, error)) error {
 	before, _ := c.current()
-	end, _ := c.log.End()
-	c.update(func(s *state) { s.flushTo = max(s.flushTo, end) })
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	c.wakePublish.send()
 	return c.await(ctx, func(s state) (bool, error) {
-		if s.sealFailures == before.sealFailures {
-			s.sealFailure = nil // it is of an earlier try
+		ok, err := reached(s)
+		if err == nil && s.failures > before.failures {
+			err = s.failure()
 		}
-		return s.sealed >= end, s.sealFailure
+		return ok, err
 	})
 }
 
-// FreshUntil is the last moment at which queries saw everything in the log.
+// CatchUp returns once queries see all that is in the log now.
+func (c *Consumer) CatchUp(ctx context.Context) error {
+	began := c.Now()
+	return c.awaitAnew(ctx, func(state) (bool, error) { return !c.FreshUntil().Before(began), c.log.Err() })
+}
+
+// Seal returns once every row that queries see is in a segment.
+func (c *Consumer) Seal(ctx context.Context) error {
+	var asked int
+	c.update(func(s *state) { s.flushesAsked++; asked = s.flushesAsked })
+	c.wakeReader.send()
+	cuts := -1
+	return c.awaitAnew(ctx, func(s state) (bool, error) {
+		if cuts < 0 && s.flushesCut >= asked {
+			cuts = s.cuts
+		}
+		return cuts >= 0 && s.sealed >= cuts, nil
+	})
+}
+
+// FreshUntil is the last moment at which queries saw everything in the log. It is zero until they have.
 func (c *Consumer) FreshUntil() time.Time {
 	now := c.Now()
-	end, _ := c.log.End()
 	s, _ := c.current()
-	if s.applied >= end {
-		return now
+	if s.stopped != nil { // the log may have broken off, and then its offsets say nothing
+		return s.caughtUp
 	}
-	return s.caughtUp
+	return latest(s.caughtUp, c.log.CompleteAt(s.applied, now))
 }
 
-// Err is the fault, if any, that has stopped the consumer or keeps it from sealing.
+// Behind is by how many offsets queries are behind the log.
+func (c *Consumer) Behind() int64 {
+	s, _ := c.current()
+	return c.log.Behind(s.applied)
+}
+
+// Err is the fault, if any, that has stopped the consumer or keeps it from sealing or publishing.
 func (c *Consumer) Err() error {
 	s, _ := c.current()
-	return cmp.Or(s.stopped, s.sealFailure)
+	return cmp.Or(s.stopped, s.failure())
 }

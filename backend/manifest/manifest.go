@@ -1,35 +1,54 @@
-// Package manifest is the list of a partition's segments with the log offset that they reach.
+// Package manifest is the list of a partition's segments with the position in the log that they reach.
 // Replacing it publishes data and progress in one step. docs/formats.md has the layout.
 package manifest
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/spanieldb/spaniel/backend/column"
-	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/segment"
 )
 
-var format = encoding.Format{Magic: "SPMF", Version: 1}
-
 // Manifest describes one partition.
 type Manifest struct {
-	// Offset is where replay starts: every earlier record is in a segment, or has expired.
-	Offset log.Offset `json:"offset"`
-	// Checkpoint names the file that has the duplicate window as it was at Offset.
-	Checkpoint string `json:"checkpoint,omitempty"`
+	Header
 	// Segments is in log order.
-	Segments []Segment `json:"segments"`
+	Segments []Segment
+}
+
+// Header is all of a manifest but its segments.
+type Header struct {
+	// ID is given when the partition is made, and never changes.
+	ID string `json:"id"`
+	// MovedTo is set in what is left in a data folder once the manifest is in a bucket, and names that.
+	MovedTo string `json:"moved_to,omitempty"`
+	// Position is where replay starts: every earlier record is in a segment, has expired, or is in a gap.
+	log.Position
+	// Reached is the latest arrival before Position.
+	Reached int64 `json:"reached,omitempty"`
+	// Checkpoint names the object that has the duplicate window as it was at Position.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// Catalog names the object that lists the segments' columns.
+	Catalog string `json:"catalog,omitempty"`
+	Gaps    []Gap  `json:"gaps,omitempty"`
+}
+
+// Gap is records that left the log before they were read.
+type Gap struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+	// Times covers when their rows are likely to have happened.
+	Times segment.TimeRange `json:"times"`
 }
 
 // Segment describes one segment file.
 type Segment struct {
 	Name  string `json:"name"`
 	Bytes int64  `json:"bytes"`
-	Rows  int    `json:"rows"`
+	// Tail is as in segment.Written.
+	Tail int `json:"tail"`
+	Rows int `json:"rows"`
 	// HeadBytes is the memory that the rows took as a head, and will take again in a merge.
 	HeadBytes int `json:"head_bytes"`
 	// It has the records from From up to To.
@@ -42,23 +61,5 @@ type Segment struct {
 
 // Overlaps reports whether the segment may have rows in a grid.
 func (s *Segment) Overlaps(grid column.Grid) bool {
-	return slices.ContainsFunc(s.Times, func(r segment.TimeRange) bool { return r.Last >= grid.Start && r.First < grid.End })
-}
-
-// Encode gives the stored form.
-func (m *Manifest) Encode() ([]byte, error) {
-	body, err := json.Marshal(m)
-	return encoding.AppendChecksum(append(format.Append(nil), body...), 0), err
-}
-
-// Decode reads the stored form. Its errors wrap encoding.ErrCorrupt or encoding.ErrVersion.
-func Decode(b []byte) (m Manifest, err error) {
-	r, err := format.Open(b)
-	if err != nil {
-		return m, err
-	}
-	if err := json.Unmarshal(r.Bytes(r.Len()), &m); err != nil {
-		return m, fmt.Errorf("%w: %w", encoding.ErrCorrupt, err)
-	}
-	return m, nil
+	return slices.ContainsFunc(s.Times, func(r segment.TimeRange) bool { return r.Overlaps(grid) })
 }

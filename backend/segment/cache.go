@@ -3,6 +3,8 @@ package segment
 import (
 	"context"
 	"math"
+	"path"
+	"reflect"
 
 	"github.com/maypok86/otter/v2"
 )
@@ -16,6 +18,7 @@ type Cache struct {
 type cacheKey struct {
 	segment string
 	chunk
+	kind reflect.Type // of the value, lest a forged reference to another kind of chunk find it
 }
 
 type cacheItem struct {
@@ -35,16 +38,27 @@ func NewCache(maxBytes int) *Cache {
 
 // cached gives what load makes of a chunk, with its size in memory. Concurrent callers share one load.
 func cached[T any](s *Reader, c chunk, load func() (value T, bytes int, err error)) (T, error) {
-	item, err := s.cache.items.Get(context.Background(), cacheKey{s.name, c},
-		otter.LoaderFunc[cacheKey, cacheItem](func(context.Context, cacheKey) (cacheItem, error) {
-			value, bytes, err := load()
-			return cacheItem{value, bytes}, err
-		}))
-	value, _ := item.value.(T)
-	return value, err
+	for {
+		loaded := false
+		item, err := s.cache.items.Get(context.Background(), keyOf[T](s, c),
+			otter.LoaderFunc[cacheKey, cacheItem](func(context.Context, cacheKey) (cacheItem, error) {
+				value, bytes, err := load()
+				loaded = true
+				return cacheItem{value, bytes}, err
+			}))
+		if err == nil || loaded { // another caller's error may be its own, such as its deadline
+			value, _ := item.value.(T)
+			return value, err
+		}
+	}
 }
 
-func (s *Reader) isCached(c chunk) bool {
-	_, ok := s.cache.items.GetEntryQuietly(cacheKey{s.name, c})
+// keyOf is the same for a segment on disk and in a bucket.
+func keyOf[T any](s *Reader, c chunk) cacheKey {
+	return cacheKey{path.Base(s.name), c, reflect.TypeFor[T]()}
+}
+
+func isCached[T any](s *Reader, c chunk) bool {
+	_, ok := s.cache.items.GetEntryQuietly(keyOf[T](s, c))
 	return ok
 }

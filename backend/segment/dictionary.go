@@ -5,12 +5,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
-	"github.com/spanieldb/spaniel/backend/sketch"
 )
 
 // A page closes at either limit, so that fetching one entry stays cheap.
@@ -19,32 +16,13 @@ const (
 	pageBytes   = 32 << 10
 )
 
-// bloomBits is the size for each entry of a dictionary's Bloom filter. A trace lookup asks every segment,
-// so trace ids get more. Span ids get none: it would add a sixth to their size, and they are sought within a trace.
-func bloomBits(name string) int {
-	switch column.DictionaryName(name) {
-	case event.TraceID:
-		return 16
-	case event.SpanID:
-		return 0
-	}
-	return 10
-}
-
 // writeDictionary writes the entries of texts that order lists.
-func (w *writer) writeDictionary(texts *column.Texts, order []uint32, bloomBits int) (layout dictionaryLayout) {
-	var bloom sketch.Bloom
-	if len(order) > pageEntries && bloomBits > 0 {
-		bloom = sketch.NewBloom(len(order), bloomBits)
-	}
+func (w *writer) writeDictionary(texts *column.Texts, order []uint32) (layout dictionaryLayout) {
 	var data []byte
 	var tags []int64
 	var lengths []uint32
 	for i, code := range order {
 		text := texts.Text(code)
-		if bloom != nil {
-			bloom.Add(xxh3.HashString(text))
-		}
 		data, tags, lengths = append(data, text...), append(tags, int64(texts.Tags[code])), append(lengths, uint32(len(text)))
 		if len(tags) == pageEntries || len(data) >= pageBytes || i == len(order)-1 {
 			stored := w.writeChunk(encoding.AppendInts(encoding.AppendTexts(w.buffer[:0], data, lengths), tags))
@@ -52,15 +30,13 @@ func (w *writer) writeDictionary(texts *column.Texts, order []uint32, bloomBits 
 			data, tags, lengths = data[:0], tags[:0], lengths[:0]
 		}
 	}
-	if bloom != nil {
-		layout.bloom = w.writeChunk(bloom)
-	}
 	return layout
 }
 
 // dictionary implements column.Dictionary.
 type dictionary struct {
 	*dictionaryLayout
+	bloom   chunk
 	segment *Reader
 }
 
@@ -78,16 +54,10 @@ func (d dictionary) Value(code uint32) (event.Value, error) {
 }
 
 func (d dictionary) Find(text string) (codes []uint32, err error) {
-	if d.bloom.size > 0 {
-		bloom, err := cached(d.segment, d.bloom, func() (sketch.Bloom, int, error) {
-			b, err := d.segment.readChunk(d.bloom, new([]byte))
-			return b, len(b), err
-		})
-		if err != nil || !bloom.MayHave(xxh3.HashString(text)) {
-			return nil, err
-		}
+	if may, err := d.segment.mayHave(d.bloom, text); !may {
+		return nil, err
 	}
-	if len(d.pages) <= 1 || d.segment.isCached(extent(d.pages)) {
+	if len(d.pages) <= 1 || isCached[*column.Entries](d.segment, extent(d.pages)) {
 		entries, err := d.Entries()
 		if err != nil {
 			return nil, err
@@ -110,6 +80,9 @@ func extent(pages []page) chunk {
 const pagesPerRead = 16
 
 func (d dictionary) eachPage(pages []page, use func(page, *encoding.Reader)) error {
+	if err := d.segment.prefetch(extent(pages)); err != nil {
+		return err
+	}
 	var buffer []byte
 	for some := range slices.Chunk(pages, pagesPerRead) {
 		stored, err := d.segment.read(extent(some), &buffer)

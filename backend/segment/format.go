@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/spanieldb/spaniel/backend/blob"
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
@@ -22,6 +23,8 @@ type chunk struct {
 	size   int
 }
 
+func (c chunk) extent() blob.Extent { return blob.Extent{Offset: c.offset, Size: c.size} }
+
 func (c chunk) end() int64 { return c.offset + int64(c.size) }
 
 func (c chunk) appendTo(dst []byte) []byte {
@@ -34,19 +37,29 @@ func readChunk(r *encoding.Reader) chunk {
 
 // footer is what a segment says of itself as a whole.
 type footer struct {
-	blocks      []column.Block
-	seconds     []chunk // by block
-	catalog     []column.Dataset
-	names       []string // of columns, in order
-	directories []chunk  // by column
+	blocks  []column.Block
+	seconds []chunk // by block
+	catalog []column.Dataset
+	names   []string // of columns, in order
+	places  []place  // by column
 }
+
+// place says where a column is.
+type place struct {
+	// From start to the end of the directory lie the dictionary, unless it is shared, the parts and the directory.
+	start            int64
+	directory, bloom chunk
+}
+
+func (p place) whole() chunk { return chunk{p.start, int(p.directory.end() - p.start)} }
 
 func (f *footer) appendTo(dst []byte) []byte {
 	columnIndex, datasetIndex := map[string]int{}, map[string]int{}
 	dst = encoding.AppendCount(dst, len(f.names))
 	for i, name := range f.names {
 		columnIndex[name] = i
-		dst = f.directories[i].appendTo(encoding.AppendText(dst, name))
+		p := f.places[i]
+		dst = encoding.AppendCount(p.directory.appendTo(p.bloom.appendTo(encoding.AppendText(dst, name))), int(p.directory.offset-p.start))
 	}
 	dst = encoding.AppendCount(dst, len(f.catalog))
 	for i, d := range f.catalog {
@@ -72,7 +85,10 @@ const maxSecond = math.MaxUint64 / 1_000_000_000
 func readFooter(r *encoding.Reader) (f *footer, bytes int) {
 	f, bytes = &footer{}, r.Len()
 	for range r.Count() {
-		f.names, f.directories = append(f.names, r.Text()), append(f.directories, readChunk(r))
+		f.names = append(f.names, r.Text())
+		p := place{bloom: readChunk(r), directory: readChunk(r)}
+		p.start = p.directory.offset - int64(r.AtMost(int(p.directory.offset)))
+		f.places = append(f.places, p)
 	}
 	for range r.Count() {
 		d := column.Dataset{Name: r.Text(), LastArrival: r.Varint()}
@@ -90,7 +106,7 @@ func readFooter(r *encoding.Reader) (f *footer, bytes int) {
 			f.blocks, f.seconds = append(f.blocks, b), append(f.seconds, readChunk(r))
 		}
 	}
-	return f, bytes + 32*cap(f.names) + 56*cap(f.blocks)
+	return f, bytes + 56*cap(f.names) + 56*cap(f.blocks)
 }
 
 // directory is what a segment says of one column.
@@ -100,11 +116,8 @@ type directory struct {
 	dictionary dictionaryLayout
 }
 
-// dictionaryLayout locates a dictionary's pages, which lie end to end, and its Bloom filter if it has one.
-type dictionaryLayout struct {
-	pages []page
-	bloom chunk
-}
+// dictionaryLayout locates a dictionary's pages, which lie end to end.
+type dictionaryLayout struct{ pages []page }
 
 type page struct {
 	chunk
@@ -124,7 +137,7 @@ const sparseFlag = 0x80
 
 // appendTo writes the directory. A column's chunks lie end to end from start, and so do its pages.
 func (d *directory) appendTo(dst []byte, start int64) []byte {
-	dst = encoding.AppendCount(d.dictionary.bloom.appendTo(dst), len(d.dictionary.pages))
+	dst = encoding.AppendCount(dst, len(d.dictionary.pages))
 	for i, p := range d.dictionary.pages {
 		if i == 0 {
 			dst = encoding.AppendCount(dst, int(p.offset))
@@ -150,7 +163,7 @@ func (d *directory) appendTo(dst []byte, start int64) []byte {
 }
 
 func readDirectory(r *encoding.Reader, blocks int) (d *directory, bytes int) {
-	d = &directory{dictionary: dictionaryLayout{bloom: readChunk(r)}}
+	d = &directory{}
 	var last page
 	for i := range r.Count() {
 		if i == 0 {

@@ -1,11 +1,13 @@
 package segment
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/spanieldb/spaniel/backend/blob"
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
 )
@@ -19,7 +21,8 @@ type Reader struct {
 	cache *Cache
 }
 
-// Open reads a segment's footer, unless the cache has it. No other segment may ever have had its name.
+// Open reads a segment's footer, unless the cache has it. No other segment may ever have had the last part of its name.
+// If the file is a *blob.Reader, it is told what will be read.
 func Open(name string, file io.ReaderAt, size int64, cache *Cache) (s *Reader, err error) {
 	s = &Reader{name: name, file: file, size: size, cache: cache}
 	trailer := chunk{size - trailerSize, trailerSize}
@@ -44,24 +47,74 @@ func Open(name string, file io.ReaderAt, size int64, cache *Cache) (s *Reader, e
 	return s, err
 }
 
+// OpenRemote opens a segment in a bucket. The function ends its use.
+func OpenRemote(ctx context.Context, remote blob.Remote, cache *Cache) (column.Source, func(), error) {
+	file := blob.NewReader(ctx, remote)
+	s, err := Open(remote.Store.Name(remote.Key), file, remote.Size, cache)
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return s, file.Close, nil
+}
+
 func (s *Reader) errorAt(c chunk, err error) error {
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: the file ends early", encoding.ErrCorrupt)
+	}
 	return fmt.Errorf("segment %s, offset %d: %w", s.name, c.offset, err)
 }
 
 // read gives the bytes of c, unchecked, in the buffer.
 func (s *Reader) read(c chunk, buffer *[]byte) ([]byte, error) {
-	if c.offset < 0 || c.size < 0 || c.end() > s.size {
-		return nil, s.errorAt(c, fmt.Errorf("%w: a chunk lies outside the file", encoding.ErrCorrupt))
+	if err := s.checkBounds(c); err != nil {
+		return nil, err
 	}
 	*buffer = encoding.Resize(*buffer, c.size+encoding.Padding)
 	b := (*buffer)[:c.size]
 	if n, err := s.file.ReadAt(b, c.offset); n < len(b) {
-		if errors.Is(err, io.EOF) {
-			err = fmt.Errorf("%w: the file ends early", encoding.ErrCorrupt)
-		}
 		return nil, s.errorAt(c, err)
 	}
 	return b, nil
+}
+
+func (s *Reader) checkBounds(c chunk) error {
+	if c.offset < 0 || c.size < 0 || c.end() > s.size {
+		return s.errorAt(c, fmt.Errorf("%w: a chunk lies outside the file", encoding.ErrCorrupt))
+	}
+	return nil
+}
+
+// Prefetch implements column.Source.
+func (s *Reader) Prefetch(names []string) error {
+	if _, remote := s.file.(*blob.Reader); !remote {
+		return nil
+	}
+	chunks := []chunk{{s.size - trailerSize, trailerSize}} // which brings the whole tail, and so the seconds
+	for _, name := range names {
+		if index, ok := slices.BinarySearch(s.names, name); ok {
+			chunks = append(chunks, s.places[index].whole())
+		}
+	}
+	return s.prefetch(chunks...)
+}
+
+func (s *Reader) prefetch(chunks ...chunk) error {
+	file, remote := s.file.(*blob.Reader)
+	if !remote {
+		return nil
+	}
+	extents := make([]blob.Extent, len(chunks))
+	for i, c := range chunks {
+		if err := s.checkBounds(c); err != nil {
+			return err
+		}
+		extents[i] = c.extent()
+	}
+	if err := file.Prefetch(extents); err != nil {
+		return s.errorAt(chunks[0], err)
+	}
+	return nil
 }
 
 // readChunk gives the bytes of c in the buffer, once they have passed their checksum.
@@ -106,8 +159,8 @@ func (s *Reader) Column(name string) (*column.Column, error) {
 	if !ok {
 		return nil, nil
 	}
-	d, err := cached(s, s.directories[index], func() (d *directory, bytes int, err error) {
-		err = s.decode(s.directories[index], new([]byte), func(r *encoding.Reader) { d, bytes = readDirectory(r, len(s.blocks)) })
+	d, err := cached(s, s.places[index].directory, func() (d *directory, bytes int, err error) {
+		err = s.decode(s.places[index].directory, new([]byte), func(r *encoding.Reader) { d, bytes = readDirectory(r, len(s.blocks)) })
 		return d, bytes, err
 	})
 	if err != nil {
@@ -123,5 +176,5 @@ func (s *Reader) Column(name string) (*column.Column, error) {
 			}
 		})
 	}
-	return &column.Column{Parts: d.parts, Dictionary: dictionary{&d.dictionary, s}, ReadPart: readPart}, nil
+	return &column.Column{Parts: d.parts, Dictionary: dictionary{&d.dictionary, s.places[index].bloom, s}, ReadPart: readPart}, nil
 }

@@ -56,6 +56,9 @@ type TimeRange struct {
 	Last  int64 `json:"last"`
 }
 
+// Overlaps reports whether the range has a second of a grid.
+func (r TimeRange) Overlaps(grid column.Grid) bool { return r.Last >= grid.Start && r.First < grid.End }
+
 // Cover gives the least range that holds both.
 func (r TimeRange) Cover(other TimeRange) TimeRange {
 	return TimeRange{min(r.First, other.First), max(r.Last, other.Last)}

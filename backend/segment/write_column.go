@@ -21,8 +21,8 @@ type sortedPart struct {
 	bits  []uint64
 }
 
-// writeColumns writes the columns that share one dictionary, then it, then their directories.
-func (w *writer) writeColumns(names []string, directories map[string]chunk) error {
+// writeColumns writes a dictionary and the columns that share it.
+func (w *writer) writeColumns(names []string, places map[string]place) error {
 	w.codes.reset()
 	w.bits.reset()
 	var texts column.Texts
@@ -45,18 +45,18 @@ func (w *writer) writeColumns(names []string, directories map[string]chunk) erro
 	w.listNumbers(parts, &texts)
 	order := renumber(parts, texts.Len())
 
-	written, starts := make([]directory, len(names)), make([]int64, len(names))
+	bloom, start := w.writeBloom(names[0], &texts, order), w.offset
+	layout := w.writeDictionary(&texts, order)
 	for i, first := 0, 0; i < len(names); i, first = i+1, ends[i] {
-		starts[i] = w.offset
+		written, partsStart := directory{dictionary: layout}, w.offset
 		for _, p := range parts[first:ends[i]] {
 			stored := w.writePart(&p)
-			written[i].parts, written[i].chunks = append(written[i].parts, p.Part), append(written[i].chunks, stored)
+			written.parts, written.chunks = append(written.parts, p.Part), append(written.chunks, stored)
 		}
-	}
-	layout := w.writeDictionary(&texts, order, bloomBits(names[0]))
-	for i, name := range names {
-		written[i].dictionary = layout
-		directories[name] = w.writeChunk(written[i].appendTo(w.buffer[:0], starts[i]))
+		if len(names) > 1 { // a shared dictionary is large, and most queries of parents do without it
+			start = partsStart
+		}
+		places[names[i]] = place{start: start, bloom: bloom, directory: w.writeChunk(written.appendTo(w.buffer[:0], partsStart))}
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ import (
 // Written describes a segment that Write made.
 type Written struct {
 	Bytes int64
+	// Tail is how many of the last bytes nearly every query reads.
+	Tail int
 	// Times covers every row.
 	Times []TimeRange
 }
@@ -36,30 +38,35 @@ func Write(ctx context.Context, out io.Writer, source *head.Snapshot) (Written, 
 	w := &writer{out: bufio.NewWriterSize(out, 1<<20), source: source}
 	f := &footer{blocks: source.Blocks(), catalog: source.Catalog()}
 	var times timeCover
+	var encodedSeconds [][]byte
 	for block := range f.blocks {
 		seconds := w.sortBlock(block)
 		times.add(seconds)
-		f.seconds = append(f.seconds, w.writeChunk(appendSeconds(w.buffer[:0], seconds)))
+		encodedSeconds = append(encodedSeconds, appendSeconds(nil, seconds))
 	}
 
-	directories := map[string]chunk{}
+	places := map[string]place{}
 	sharing := columnsByDictionary(f.catalog)
 	for _, owner := range slices.Sorted(maps.Keys(sharing)) {
 		if err := ctx.Err(); err != nil {
 			return Written{}, err
 		}
-		if err := w.writeColumns(sharing[owner], directories); err != nil {
+		if err := w.writeColumns(sharing[owner], places); err != nil {
 			return Written{}, err
 		}
 	}
-	f.names = slices.Sorted(maps.Keys(directories))
+	f.names = slices.Sorted(maps.Keys(places))
 	for _, name := range f.names {
-		f.directories = append(f.directories, directories[name])
+		f.places = append(f.places, places[name])
 	}
 
+	tailStart := w.offset
+	for _, seconds := range encodedSeconds {
+		f.seconds = append(f.seconds, w.writeChunk(append(w.buffer[:0], seconds...)))
+	}
 	stored := w.writeChunk(encoding.AppendCompressed(w.buffer[:0], f.appendTo(nil)))
 	w.writeChunk(binary.LittleEndian.AppendUint64(format.Append(w.buffer[:0]), uint64(stored.size)))
-	return Written{Bytes: w.offset, Times: times.ranges()}, w.out.Flush()
+	return Written{Bytes: w.offset, Tail: int(w.offset - tailStart), Times: times.ranges()}, w.out.Flush()
 }
 
 // columnsByDictionary lists the columns that use each dictionary, its owner first.

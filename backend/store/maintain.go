@@ -21,29 +21,27 @@ const (
 	mergedShare = 60
 )
 
-func (p *Partition) files() []*file {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.version.files
-}
+// MaxArrivalSpan is the longest stretch of arrivals that one segment should hold.
+func (o Options) MaxArrivalSpan() time.Duration { return o.Retention / mergedShare }
 
-// Expire drops the segments whose rows all arrived longer ago than the retention,
-// and then the oldest while the rest are over MaxBytes.
-func (p *Partition) Expire(now time.Time) error {
+// Expire drops the gaps and the segments whose rows all arrived longer ago than the retention,
+// and then the oldest while the rest are over maxBytes, unless that is 0.
+func (p *Partition) Expire(now time.Time, maxBytes int64) {
 	p.maintainMu.Lock()
 	defer p.maintainMu.Unlock()
+	oldest := now.Add(-p.Retention).Unix()
+	p.DropGaps(func(g manifest.Gap) bool { return g.Times.Last < oldest })
 	var drop []*file
 	var newer int64
-	for files := p.files(); len(files) > 0; files = files[:len(files)-1] {
+	for files := p.current().files; len(files) > 0; files = files[:len(files)-1] {
 		f := files[len(files)-1]
-		if newer += f.Bytes; f.Arrival.Last < now.Add(-p.Retention).Unix() || p.MaxBytes > 0 && newer > p.MaxBytes && newer > f.Bytes {
+		if newer += f.Bytes; f.Arrival.Last < oldest || maxBytes > 0 && newer > maxBytes && newer > f.Bytes {
 			drop = append(drop, f)
 		}
 	}
-	if len(drop) == 0 {
-		return nil
+	if len(drop) > 0 {
+		p.commit(change{drop: drop})
 	}
-	return p.publish(change{drop: drop})
 }
 
 // Merge joins neighbouring small segments: all that fit together if thorough, else only where it pays.
@@ -51,7 +49,7 @@ func (p *Partition) Merge(ctx context.Context, thorough bool) (failures error) {
 	p.maintainMu.Lock()
 	defer p.maintainMu.Unlock()
 	// Segments that are sealed meanwhile wait for the next call, so that this one ends.
-	for files := p.files(); len(files) > 1; {
+	for files := p.current().files; len(files) > 1; {
 		n := p.mergeable(files, thorough)
 		if n > 1 {
 			if err := p.merge(ctx, files[:n]); isDamage(err) {
@@ -81,7 +79,7 @@ func (p *Partition) mergeable(files []*file, thorough bool) (count int) {
 	for i, f := range files {
 		rows, bytes, largest = rows+f.Rows, bytes+f.HeadBytes, max(largest, f.Rows)
 		arrival = arrival.Cover(f.Arrival)
-		if f.damaged || rows > p.SegmentRows || bytes > p.HeadBytes || time.Duration(arrival.Last-arrival.First)*time.Second > p.Retention/mergedShare {
+		if f.damaged || rows > p.SegmentRows || bytes > p.HeadBytes || time.Duration(arrival.Last-arrival.First)*time.Second > p.MaxArrivalSpan() {
 			break
 		}
 		if thorough || i+1 >= minMerged && 2*largest <= rows {
@@ -96,23 +94,28 @@ func (p *Partition) merge(ctx context.Context, files []*file) error {
 	merged := manifest.Segment{From: files[0].From, To: files[len(files)-1].To, Arrival: files[0].Arrival}
 	for _, f := range files {
 		merged.Arrival = merged.Arrival.Cover(f.Arrival)
-		err := p.copyRows(ctx, h, f)
-		if errors.Is(err, encoding.ErrCorrupt) || errors.Is(err, encoding.ErrVersion) || errors.Is(err, fs.ErrNotExist) {
+		part := &Part{file: f, snapshot: &Snapshot{partition: p}}
+		err := copyRows(ctx, h, part)
+		if part.DropCopies(err) {
+			return err // the next merge reads it from the bucket
+		} else if errors.Is(err, encoding.ErrCorrupt) || errors.Is(err, encoding.ErrVersion) || errors.Is(err, fs.ErrNotExist) {
 			f.damaged, err = true, damage{err}
 		}
 		if err != nil {
 			return err
 		}
 	}
-	add, err := p.writeSegment(ctx, h, merged)
+	step, err := p.writeSegment(ctx, h, merged)
 	if err != nil {
 		return err
 	}
-	return p.publish(change{drop: files, add: add})
+	step.drop = files
+	p.commit(step)
+	return p.Publish(ctx) // which frees the disk of the old ones before the next merge takes more
 }
 
-func (p *Partition) copyRows(ctx context.Context, h *head.Head, f *file) error {
-	source, done, err := (&Part{file: f, snapshot: &Snapshot{cache: p.Cache}}).Open()
+func copyRows(ctx context.Context, h *head.Head, part *Part) error {
+	source, done, err := part.Open(ctx, unmetered)
 	if err != nil {
 		return err
 	}

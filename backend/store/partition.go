@@ -1,11 +1,9 @@
-// Package store keeps a partition's rows, as heads in memory and segments in a folder. It seals,
-// merges and expires them, and gives queries snapshots in which each row stands exactly once.
+// Package store keeps a partition's rows, as heads in memory and segments in a folder or a bucket. It seals,
+// publishes, merges and expires them, and gives queries snapshots in which each row stands exactly once.
 package store
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,17 +11,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spanieldb/spaniel/backend/disk"
+	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/head"
-	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/manifest"
 	"github.com/spanieldb/spaniel/backend/segment"
 )
 
 const (
-	manifestName     = "manifest"
 	segmentSuffix    = ".segment"
 	checkpointSuffix = ".window"
+	catalogSuffix    = ".catalog"
 )
 
 // Options is the same for all partitions of a node.
@@ -32,182 +30,179 @@ type Options struct {
 	// A head is full, and segments are not merged, beyond either of these.
 	SegmentRows, HeadBytes int
 	Retention              time.Duration
-	// MaxBytes, unless 0, is the size of a partition's segments beyond which the oldest are dropped.
-	MaxBytes int64
-	Cache    *segment.Cache
+	Cache                  *segment.Cache
+	// Bucket is nil if the data folder is the only store.
+	Bucket *Bucket
+}
+
+// Bucket is where segments are published, after which the disk only caches them.
+// A partition has the folder in it that is named as its own.
+type Bucket struct {
+	blob.Store
+	Cache *blob.Cache
+	// DeletionDelay is how long an object outlives its last mention in a manifest. No query may take longer.
+	DeletionDelay time.Duration
 }
 
 // Partition is the stored rows of one partition of the log. It is safe for concurrent use.
+//
+// A change is first committed, which queries see, and then published, which makes it durable.
+// Until then the log still has its rows, and after a crash they are replayed.
 type Partition struct {
 	Options
 	folder string
+	home   blob.Store // of the manifest and what it lists
 
-	// maintainMu is held while segments are merged or expired, and publishMu while the manifest is replaced.
-	maintainMu, publishMu sync.Mutex
-	manifest              manifest.Manifest
-	broken                error
+	// maintainMu is held while segments are merged or expired, and commitMu while the next version is made.
+	maintainMu, commitMu sync.Mutex
+	publisher            publisher
 
 	mu      sync.Mutex
 	version *version
 	heads   []*head.Head // those being sealed, then the open one
 }
 
-// file is a segment. It is deleted when no version lists it any more.
+// file is a segment. Its copy on disk is deleted when no version lists it any more.
 type file struct {
 	manifest.Segment
 	path     string
 	versions atomic.Int64
-	damaged  bool // a merge could not read it; guarded by maintainMu
+	// cached is set once the bucket has it for good, and the copy on disk belongs to the cache.
+	cached  atomic.Bool
+	damaged bool // a merge could not read it; guarded by maintainMu
 }
 
-// version is the segments of one manifest. It is held by the partition until the next, and by snapshots.
+// version is what one manifest says. It is held by the partition until the next, by the publisher and by snapshots.
 type version struct {
+	manifest.Header
 	files   []*file
-	holders atomic.Int64
+	catalog manifest.Catalog
+	// checkpoint has the bytes of Header.Checkpoint, until they are published.
+	checkpoint *atomic.Pointer[[]byte]
+	holders    atomic.Int64
 }
 
-func newVersion(files []*file) *version {
-	v := &version{files: files}
-	v.holders.Store(1)
-	for _, f := range files {
-		f.versions.Add(1)
-	}
-	return v
+// hold gives the current version, which the caller must release.
+func (p *Partition) hold() (*version, []*head.Head) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.version.holders.Add(1)
+	return p.version, p.heads
 }
 
-func (v *version) release() {
-	if v.holders.Add(-1) > 0 {
+func (p *Partition) release(v *version) {
+	if v == nil || v.holders.Add(-1) > 0 {
 		return
 	}
 	for _, f := range v.files {
-		if f.versions.Add(-1) == 0 {
+		switch {
+		case f.versions.Add(-1) > 0:
+		case f.cached.Load():
+			p.Bucket.Cache.Remove(f.path)
+		default:
 			_ = os.Remove(f.path) // or else the next Open does
+			p.pin(-f.Bytes)
 		}
 	}
 }
 
-// Open opens or creates a partition's folder, and deletes the files that a crash left unpublished.
-func Open(folder string, options Options) (*Partition, error) {
-	p := &Partition{Options: options, folder: folder, heads: []*head.Head{head.New(options.BlockRows)}}
-	if err := disk.MakeFolder(folder); err != nil {
-		return nil, err
+// pin accounts for the disk that segments take until they are in the bucket.
+func (p *Partition) pin(bytes int64) {
+	if p.Bucket != nil {
+		p.Bucket.Cache.Pin(bytes)
 	}
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, err
-	}
-	if err := p.loadManifest(entries); err != nil {
-		return nil, fmt.Errorf("manifest %s: %w", p.path(manifestName), err)
-	}
-	var files []*file
-	listed := map[string]bool{p.manifest.Checkpoint: true}
-	for _, s := range p.manifest.Segments {
-		files, listed[s.Name] = append(files, &file{Segment: s, path: p.path(s.Name)}), true
-	}
-	p.version = newVersion(files)
-	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); !listed[entry.Name()] && (ext == segmentSuffix || ext == checkpointSuffix || ext == disk.TempSuffix) {
-			if err := os.Remove(p.path(entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return nil, err
-			}
-		}
-	}
-	return p, nil
+}
+
+func (p *Partition) current() *version {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.version
 }
 
 func (p *Partition) path(name string) string { return filepath.Join(p.folder, name) }
 
-func (p *Partition) loadManifest(entries []fs.DirEntry) error {
-	stored, err := os.ReadFile(p.path(manifestName))
-	hasSegments := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == segmentSuffix })
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && hasSegments:
-		return errors.New("it is missing, but the folder has segments; restore it, or move the folder away")
-	case errors.Is(err, fs.ErrNotExist):
-		return p.writeManifest(p.manifest)
-	case err == nil:
-		p.manifest, err = manifest.Decode(stored)
-	}
-	return err
-}
-
-func (p *Partition) writeManifest(m manifest.Manifest) error {
-	stored, err := m.Encode()
-	if err != nil {
-		return err
-	}
-	return disk.WriteBytes(p.path(manifestName), stored)
-}
-
-// Progress gives the offset up to which the log is in segments, and the path of the checkpoint
-// that was sealed with it, which is empty before the first.
-func (p *Partition) Progress() (offset log.Offset, checkpoint string) {
-	p.publishMu.Lock()
-	defer p.publishMu.Unlock()
-	if p.manifest.Checkpoint != "" {
-		checkpoint = p.path(p.manifest.Checkpoint)
-	}
-	return p.manifest.Offset, checkpoint
-}
-
-// change is one step from a manifest to the next.
+// change is one step from a version to the next.
 type change struct {
 	drop []*file
-	add  *file // or nil
+	// add, unless nil, takes the place of the first that is dropped, or else comes last. It has datasets.
+	add      *file
+	datasets []column.Dataset
 	// sealed is set if the step moves a head's rows, which are in add, out of memory.
-	sealed     *Cut
-	checkpoint string
+	sealed *Cut
+	// edit, unless nil, changes the header.
+	edit func(*manifest.Header)
 }
 
-// publish makes a change durable and then visible. If it fails, it deletes the change's new files.
-func (p *Partition) publish(c change) error {
-	p.publishMu.Lock()
-	defer p.publishMu.Unlock()
-	old := p.version // only publish replaces it
-	files := slices.DeleteFunc(slices.Clone(old.files), func(f *file) bool { return slices.Contains(c.drop, f) })
-	if c.add != nil {
-		at, _ := slices.BinarySearchFunc(files, c.add.From, func(f *file, from log.Offset) int { return int(f.From - from) })
-		files = slices.Insert(files, at, c.add)
-	}
-	next := manifest.Manifest{Offset: p.manifest.Offset, Checkpoint: p.manifest.Checkpoint}
-	if c.sealed != nil {
-		next.Offset, next.Checkpoint = c.sealed.To, c.checkpoint
-	}
-	for _, f := range files {
-		next.Segments = append(next.Segments, f.Segment)
-	}
-	err := p.broken
-	if err == nil {
-		if err = p.writeManifest(next); errors.Is(err, disk.ErrUnsynced) {
-			p.broken = err // either manifest may be the one on disk, so the files of both must stay
-			return err
+// commit shows a change to queries.
+func (p *Partition) commit(c change) {
+	p.commitMu.Lock()
+	defer p.commitMu.Unlock()
+	old := p.current()
+	next := &version{Header: old.Header, files: replace(old.files, c.drop, c.add), catalog: old.catalog, checkpoint: old.checkpoint}
+	if c.add != nil || len(c.drop) > 0 {
+		var added, oldest int64 = 0, math.MaxInt64
+		for _, f := range next.files {
+			if oldest = min(oldest, f.Arrival.Last); f == c.add {
+				added = f.Arrival.Last
+			}
 		}
+		next.catalog, next.Catalog = old.catalog.With(c.datasets, added, oldest), uniqueName(old.Offset, catalogSuffix)
 	}
-	if err != nil {
-		p.discard(c)
-		return err
+	if cut := c.sealed; cut != nil {
+		next.Offset, next.Reached = cut.To, max(next.Reached, cut.Arrival.Last)
+		next.Checkpoint, next.checkpoint = uniqueName(cut.To, checkpointSuffix), new(atomic.Pointer[[]byte])
+		next.checkpoint.Store(new(cut.Checkpoint))
 	}
-	if p.manifest.Checkpoint != "" && p.manifest.Checkpoint != next.Checkpoint {
-		_ = os.Remove(p.path(p.manifest.Checkpoint)) // or else the next Open does
+	if c.edit != nil {
+		c.edit(&next.Header)
 	}
-	p.manifest = next
+	p.install(next, c.sealed != nil)
+	p.release(old)
+}
 
+func (p *Partition) install(v *version, sealed bool) {
+	v.holders.Store(1)
+	for _, f := range v.files {
+		f.versions.Add(1)
+	}
 	p.mu.Lock()
-	p.version = newVersion(files)
-	if c.sealed != nil {
+	defer p.mu.Unlock()
+	if p.version = v; sealed {
 		p.heads = slices.Clone(p.heads[1:])
 	}
-	p.mu.Unlock()
-	old.release()
-	return nil
 }
 
-// discard deletes the new files of a change that was not published. The next Open deletes any that it cannot.
-func (p *Partition) discard(c change) {
-	if c.add != nil {
-		_ = os.Remove(c.add.path)
+func replace(files, drop []*file, add *file) (kept []*file) {
+	dropped := make(map[*file]bool, len(drop))
+	for _, f := range drop {
+		dropped[f] = true
 	}
-	if c.checkpoint != "" {
-		_ = os.Remove(p.path(c.checkpoint))
+	for _, f := range files {
+		if !dropped[f] {
+			kept = append(kept, f)
+		} else if add != nil {
+			kept, add = append(kept, add), nil
+		}
 	}
+	if add != nil {
+		kept = append(kept, add)
+	}
+	return kept
+}
+
+// Sizes is how much a partition has in segments.
+type Sizes struct{ DiskBytes, BucketBytes, Gaps int64 }
+
+// Sizes counts the segments that have no copy elsewhere as on disk, and leaves the cache out.
+func (p *Partition) Sizes() Sizes {
+	v := p.current()
+	sizes := Sizes{Gaps: int64(len(v.Gaps))}
+	for _, f := range v.files {
+		if f.cached.Load() {
+			sizes.BucketBytes += f.Bytes
+		} else {
+			sizes.DiskBytes += f.Bytes
+		}
+	}
+	return sizes
 }

@@ -37,7 +37,7 @@ func sealed(t *testing.T, gap time.Duration, sizes ...int) *querytest.Server {
 
 func open(t *testing.T, s *querytest.Server) *store.Partition {
 	t.Helper()
-	p, err := store.Open(s.Path(""), s.Options.Store)
+	p, err := store.Open(t.Context(), s.Path(""), s.Options.Store)
 	require.NoError(t, err)
 	return p
 }
@@ -47,7 +47,7 @@ func readParts(t *testing.T, snapshot *store.Snapshot) (sizes []int) {
 	t.Helper()
 	defer snapshot.Release()
 	for _, part := range snapshot.Parts {
-		source, done, err := part.Open()
+		source, done, err := part.Open(t.Context(), func(int) error { return nil })
 		require.NoError(t, err)
 		rows := 0
 		for index, block := range source.Blocks() {
@@ -105,7 +105,8 @@ func TestASnapshotOutlivesMergeAndExpiry(t *testing.T) {
 	before := p.Snapshot()
 	require.NoError(t, p.Merge(t.Context(), true))
 	merged := p.Snapshot()
-	require.NoError(t, p.Expire(s.Now().Add(2*p.Retention)))
+	p.Expire(s.Now().Add(2*p.Retention), 0)
+	require.NoError(t, p.Publish(t.Context()))
 	assert.Empty(t, readParts(t, p.Snapshot()))
 
 	assert.Equal(t, []int{3}, readParts(t, merged))
@@ -146,15 +147,14 @@ func TestTheSizeCapDropsTheOldestButNeverTheNewest(t *testing.T) {
 		maxBytes int64
 		want     []int
 	}{{0, []int{1, 2, 3}}, {newestTwo, []int{2, 3}}, {newestTwo - 1, []int{3}}, {1, []int{3}}} {
-		s.Options.Store.MaxBytes = step.maxBytes
 		p := open(t, s)
-		require.NoError(t, p.Expire(s.Now()))
+		p.Expire(s.Now(), step.maxBytes)
 		assert.Equal(t, step.want, readParts(t, p.Snapshot()), "at most %d bytes", step.maxBytes)
 	}
 }
 
 func TestACrashBeforeOrAfterPublishingLeavesEachRowOnce(t *testing.T) {
-	deleted := []string{segments, "*.window", "log/*"}
+	deleted := []string{segments, "*.window", "*.catalog", "log/*"}
 	for when, restored := range map[string][]string{"before": append(deleted, "manifest"), "after": deleted} {
 		t.Run(when, func(t *testing.T) {
 			s := sealed(t, 0, 1, 2)

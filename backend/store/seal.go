@@ -3,8 +3,11 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/spanieldb/spaniel/backend/disk"
 	"github.com/spanieldb/spaniel/backend/head"
@@ -39,20 +42,17 @@ func (p *Partition) CutHead(c *Cut) {
 	p.heads = append(p.heads, head.New(p.BlockRows))
 }
 
-// Seal writes the oldest cut head as a segment and publishes it. After an error it may be called again.
+// Seal writes the oldest cut head as a segment and commits it. After an error it may be called again.
 func (p *Partition) Seal(ctx context.Context, c *Cut) (err error) {
-	step := change{sealed: c, checkpoint: uniqueName(c.To, checkpointSuffix)}
+	var step change
 	if c.head.Rows() > 0 { // it has none if all were duplicates
-		step.add, err = p.writeSegment(ctx, c.head, manifest.Segment{From: c.From, To: c.To, Arrival: c.Arrival})
+		if step, err = p.writeSegment(ctx, c.head, manifest.Segment{From: c.From, To: c.To, Arrival: c.Arrival}); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = disk.WriteBytes(p.path(step.checkpoint), c.Checkpoint)
-	}
-	if err != nil {
-		p.discard(step)
-		return err
-	}
-	return p.publish(step)
+	step.sealed = c
+	p.commit(step)
+	return nil
 }
 
 // uniqueName gives a name that sorts by offset and is never used again.
@@ -60,16 +60,31 @@ func uniqueName(offset log.Offset, suffix string) string {
 	return fmt.Sprintf("%020d-%s%s", offset, rand.Text()[:12], suffix)
 }
 
-// writeSegment stores a head's rows, and completes the description of them.
-func (p *Partition) writeSegment(ctx context.Context, h *head.Head, s manifest.Segment) (*file, error) {
+// writeSegment stores a head's rows, completes the description of them, and gives the change that adds them.
+func (p *Partition) writeSegment(ctx context.Context, h *head.Head, s manifest.Segment) (change, error) {
 	s.Name, s.Rows, s.HeadBytes = uniqueName(s.From, segmentSuffix), h.Rows(), h.Bytes()
+	rows := h.Snapshot()
 	err := disk.WriteFile(p.path(s.Name), func(w io.Writer) error {
-		written, err := segment.Write(ctx, w, h.Snapshot())
-		s.Bytes, s.Times = written.Bytes, written.Times
+		written, err := segment.Write(ctx, w, rows)
+		s.Bytes, s.Tail, s.Times = written.Bytes, written.Tail, written.Times
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("writing segment %s: %w", s.Name, err)
+		return change{}, fmt.Errorf("writing segment %s: %w", s.Name, err)
 	}
-	return &file{Segment: s, path: p.path(s.Name)}, nil
+	p.pin(s.Bytes)
+	return change{add: &file{Segment: s, path: p.path(s.Name)}, datasets: rows.Catalog()}, nil
+}
+
+// maxSetAside bounds the records that are kept for inspection, lest a stream of rubbish fill the disk.
+const maxSetAside = 100
+
+// SetAside keeps a record that cannot be decoded, and gives its path, which is empty if too many are kept already.
+func (p *Partition) SetAside(record []byte, offset log.Offset) (path string, err error) {
+	folder := p.path("rejected")
+	if kept, _ := os.ReadDir(folder); len(kept) >= maxSetAside { // it has none if it is missing
+		return "", nil
+	}
+	path = filepath.Join(folder, fmt.Sprintf("%020d.record", offset))
+	return path, errors.Join(disk.MakeFolder(folder), disk.WriteBytes(path, record))
 }

@@ -1,33 +1,44 @@
 package store
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"iter"
 	"os"
+	"path"
+	"path/filepath"
+	"slices"
 	"sync/atomic"
 
+	"github.com/spanieldb/spaniel/backend/blob"
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/head"
+	"github.com/spanieldb/spaniel/backend/manifest"
 	"github.com/spanieldb/spaniel/backend/segment"
 )
 
-// Tier is where a part's rows are.
+// Tier is where a part's rows are read from.
 type Tier string
 
 // The tiers.
 const (
 	InHead Tier = "head"
 	OnDisk Tier = "disk"
+	InS3   Tier = "s3"
 )
 
-// Snapshot is a partition's rows at one moment. Its segments stay on disk until Release.
+// Snapshot is a partition's rows at one moment. Its segments can be read until Release.
 type Snapshot struct {
 	// Parts is oldest first.
 	Parts []Part
-	// BytesRead counts what has been read of its segments' files.
-	BytesRead atomic.Int64
+	// Usage counts what has been read of its segments.
+	Usage blob.Usage
 
-	version *version
-	cache   *segment.Cache
+	partition *Partition
+	version   *version
 }
 
 // Part is a head or a segment within a snapshot. It implements scan.Input.
@@ -39,12 +50,9 @@ type Part struct {
 
 // Snapshot gives the partition's rows as they are now.
 func (p *Partition) Snapshot() *Snapshot {
-	p.mu.Lock()
-	s, heads := &Snapshot{version: p.version, cache: p.Cache}, p.heads
-	s.version.holders.Add(1)
-	p.mu.Unlock()
-	s.Parts = make([]Part, 0, len(s.version.files)+len(heads))
-	for _, f := range s.version.files {
+	v, heads := p.hold()
+	s := &Snapshot{partition: p, version: v, Parts: make([]Part, 0, len(v.files)+len(heads))}
+	for _, f := range v.files {
 		s.Parts = append(s.Parts, Part{snapshot: s, file: f})
 	}
 	for _, h := range heads {
@@ -56,35 +64,104 @@ func (p *Partition) Snapshot() *Snapshot {
 }
 
 // Release ends the use of the snapshot. It is called once.
-func (s *Snapshot) Release() { s.version.release() }
+func (s *Snapshot) Release() { s.partition.release(s.version) }
 
-// Tier says where the part is.
-func (p *Part) Tier() Tier {
-	if p.file == nil {
+// Gaps lists what the snapshot lacks. The caller must not change the list.
+func (s *Snapshot) Gaps() []manifest.Gap { return s.version.Gaps }
+
+// Datasets lists what is known of the datasets, the quickest to find first. Each may come several times,
+// with some of its columns. For a part that cannot be read it gives an error, and goes on.
+func (s *Snapshot) Datasets(ctx context.Context) iter.Seq2[column.Dataset, error] {
+	return func(yield func(column.Dataset, error) bool) {
+		catalog := s.version.catalog
+		for _, entry := range catalog.Entries {
+			if !yield(entry.Dataset, nil) {
+				return
+			}
+		}
+		for _, part := range slices.Backward(s.Parts) {
+			if part.file != nil && part.file.Arrival.Last >= catalog.Since {
+				continue
+			}
+			source, done, err := part.Open(ctx, unmetered)
+			if err != nil {
+				if !yield(column.Dataset{}, err) || ctx.Err() != nil {
+					return
+				}
+				continue
+			}
+			datasets := source.Catalog()
+			if done(); slices.ContainsFunc(datasets, func(d column.Dataset) bool { return !yield(d, nil) }) {
+				return
+			}
+		}
+	}
+}
+
+func unmetered(int) error { return nil }
+
+// Tier says where the part is now.
+func (p *Part) Tier() Tier { return p.tier(false) }
+
+func (p *Part) tier(use bool) Tier {
+	switch {
+	case p.file == nil:
 		return InHead
+	case p.file.cached.Load() && !p.snapshot.partition.Bucket.Cache.Has(p.file.path, use):
+		return InS3
 	}
 	return OnDisk
+}
+
+// Segment describes a part that is not a head, and gives its key within the bucket.
+func (p *Part) Segment() (_ *manifest.Segment, key string) {
+	return &p.file.Segment, path.Join(filepath.Base(p.snapshot.partition.folder), p.file.Name)
 }
 
 // Overlaps reports whether the part may have rows in a grid.
 func (p *Part) Overlaps(grid column.Grid) bool { return p.file == nil || p.file.Overlaps(grid) }
 
-// Open gives the part's rows, and the function to call when done with them.
-func (p *Part) Open() (column.Source, func(), error) {
-	if p.file == nil {
+// Open implements scan.Input.
+func (p *Part) Open(ctx context.Context, hold func(bytes int) error) (column.Source, func(), error) {
+	partition := p.snapshot.partition
+	switch p.tier(true) {
+	case InHead:
 		return p.head, func() {}, nil
+	case OnDisk:
+		// The cache may have deleted the file meanwhile.
+		if source, done, err := p.openFile(); partition.Bucket == nil || !errors.Is(err, fs.ErrNotExist) {
+			return source, done, err
+		}
 	}
+	return segment.OpenRemote(ctx, blob.Remote{
+		Store: partition.home, Key: p.file.Name, Size: p.file.Bytes, Tail: p.file.Tail,
+		Cache: partition.Bucket.Cache, Usage: &p.snapshot.Usage, Hold: hold,
+	}, partition.Cache)
+}
+
+func (p *Part) openFile() (column.Source, func(), error) {
 	opened, err := os.Open(p.file.path)
 	if err != nil {
 		return nil, nil, fmt.Errorf("segment: %w", err)
 	}
 	done := func() { _ = opened.Close() }
-	source, err := segment.Open(p.file.path, countedFile{opened, &p.snapshot.BytesRead}, p.file.Bytes, p.snapshot.cache)
+	source, err := segment.Open(p.file.path, countedFile{opened, &p.snapshot.Usage.Bytes}, p.file.Bytes, p.snapshot.partition.Cache)
 	if err != nil {
 		done()
 		return nil, nil, err
 	}
 	return source, done, nil
+}
+
+// DropCopies deletes what the disk has of a segment that the bucket has too, if that may be to blame for an error
+// in reading it. It reports whether there was any, and so whether another try may succeed.
+func (p *Part) DropCopies(err error) bool {
+	if p.file == nil || !p.file.cached.Load() || !errors.Is(err, encoding.ErrCorrupt) && !errors.As(err, new(*fs.PathError)) {
+		return false
+	}
+	partition := p.snapshot.partition
+	whole := partition.Bucket.Cache.Remove(p.file.path)
+	return partition.Bucket.Cache.RemoveExtents(partition.home.Name(p.file.Name)) || whole
 }
 
 type countedFile struct {

@@ -1,0 +1,191 @@
+package manifest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/backend/encoding"
+)
+
+// The keys of a manifest's objects.
+const (
+	Key        = "manifest"
+	PageSuffix = ".page"
+)
+
+var (
+	rootFormat = encoding.Format{Magic: "SPMF", Version: 1}
+	pageFormat = encoding.Format{Magic: "SPMP", Version: 1}
+)
+
+// ErrTaken marks a manifest that another process has written since this one read it.
+var ErrTaken = errors.New("another node has taken this partition over; only one may use a bucket and prefix")
+
+// page is a stretch of the list of segments: those of its pages, then its own.
+type page struct {
+	Pages    []string  `json:"pages,omitempty"`
+	Segments []Segment `json:"segments,omitempty"`
+}
+
+// root is the one object that is ever replaced.
+type root struct {
+	Header
+	// Epoch counts the writes, so that each changes the tag and so fences off any process that knew the last.
+	Epoch int64 `json:"epoch"`
+	// Writer tells a process that a write of unknown outcome was its own.
+	Writer string `json:"writer"`
+	page
+}
+
+// A page ends after an item whose name hashes to a multiple of meanPageItems. Where pages end then depends
+// only on what is near, so a change rewrites one page of each level, however long the list is.
+const meanPageItems, maxPageItems = 64, 256
+
+// pagesAtOnce bounds the requests for the pages that one page lists.
+const pagesAtOnce = 8
+
+// Keeper reads and replaces one manifest. It is not safe for concurrent use.
+type Keeper struct {
+	store  blob.Store
+	writer string
+	tag    blob.Tag
+	epoch  int64
+	pages  map[xxh3.Uint128]string // the keys of the manifest's pages, by the hash of what they list
+}
+
+// NewKeeper makes the Keeper of the manifest in a store. Until it has loaded one, it takes there to be none.
+func NewKeeper(store blob.Store) *Keeper { return &Keeper{store: store, writer: rand.Text()} }
+
+// Pages lists the keys of the pages of the manifest that was last loaded or written.
+func (k *Keeper) Pages() (keys []string) {
+	for _, key := range k.pages {
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+func (k *Keeper) get(ctx context.Context, key string, format encoding.Format, into any) (blob.Tag, error) {
+	stored, tag, err := k.store.Get(ctx, key)
+	if err == nil {
+		if err = format.ReadJSON(stored, into); err != nil {
+			err = fmt.Errorf("%s: %w", k.store.Name(key), err)
+		}
+	}
+	return tag, err
+}
+
+// Load reads the manifest, and reports whether there is one.
+func (k *Keeper) Load(ctx context.Context) (m Manifest, found bool, err error) {
+	var r root
+	tag, err := k.get(ctx, Key, rootFormat, &r)
+	if errors.Is(err, fs.ErrNotExist) {
+		return m, false, nil
+	} else if err != nil {
+		return m, false, err
+	}
+	k.tag, k.epoch, k.pages = tag, r.Epoch, map[xxh3.Uint128]string{}
+	m.Header = r.Header
+	m.Segments, err = k.appendSegments(ctx, nil, r.page)
+	return m, true, err
+}
+
+func (k *Keeper) appendSegments(ctx context.Context, segments []Segment, p page) (_ []Segment, err error) {
+	children := make([]page, len(p.Pages))
+	var requests errgroup.Group
+	requests.SetLimit(pagesAtOnce)
+	for i, key := range p.Pages {
+		requests.Go(func() error {
+			_, err := k.get(ctx, key, pageFormat, &children[i])
+			return err
+		})
+	}
+	if err := requests.Wait(); err != nil {
+		return nil, err
+	}
+	for i, child := range children {
+		k.pages[child.hash()] = p.Pages[i]
+		if segments, err = k.appendSegments(ctx, segments, child); err != nil {
+			return nil, err
+		}
+	}
+	return append(segments, p.Segments...), nil
+}
+
+// hash stands for the contents, since no name is ever used for anything else.
+func (p page) hash() xxh3.Uint128 {
+	var h xxh3.Hasher
+	for _, key := range p.Pages {
+		_, _ = h.WriteString(key) // a hash takes everything
+	}
+	for i := range p.Segments {
+		_, _ = h.WriteString(p.Segments[i].Name)
+	}
+	return h.Sum128()
+}
+
+// Write replaces the manifest. It tells creating of each new page's key before it writes that.
+// After an error either manifest may be the stored one, and Write may be called again.
+func (k *Keeper) Write(ctx context.Context, m Manifest, creating func(key string)) error {
+	k.epoch++
+	r, pages := root{Header: m.Header, Epoch: k.epoch, Writer: k.writer}, map[xxh3.Uint128]string{}
+	var failure error
+	keyOf := func(p page) string {
+		hash := p.hash()
+		if pages[hash] = k.pages[hash]; pages[hash] == "" && failure == nil {
+			pages[hash] = rand.Text() + PageSuffix
+			creating(pages[hash])
+			failure = k.store.Put(ctx, pages[hash], blob.Bytes(pageFormat.AppendJSON(nil, p)))
+		}
+		return pages[hash]
+	}
+	var keys []string
+	keys, r.Segments = paginate(m.Segments, func(s *Segment) string { return s.Name }, func(s []Segment) string { return keyOf(page{Segments: s}) })
+	for len(keys) > 0 && failure == nil {
+		var rest []string
+		keys, rest = paginate(keys, func(key *string) string { return *key }, func(keys []string) string { return keyOf(page{Pages: keys}) })
+		r.Pages = slices.Concat(rest, r.Pages)
+	}
+	if failure == nil {
+		failure = k.replace(ctx, rootFormat.AppendJSON(nil, r))
+	}
+	if failure == nil {
+		k.pages = pages
+	}
+	return failure
+}
+
+// paginate gives the keys of the pages that items make, and the items after the last page.
+func paginate[T any](items []T, name func(*T) string, keyOf func([]T) string) (keys []string, rest []T) {
+	first := 0
+	for i := range items {
+		if n := i + 1 - first; n == maxPageItems || n > 1 && xxh3.HashString(name(&items[i]))%meanPageItems == 0 {
+			keys, first = append(keys, keyOf(items[first:i+1])), i+1
+		}
+	}
+	return keys, items[first:]
+}
+
+func (k *Keeper) replace(ctx context.Context, stored []byte) error {
+	tag, err := k.store.Replace(ctx, Key, stored, k.tag)
+	if errors.Is(err, blob.ErrConflict) {
+		var current root
+		if tag, err = k.get(ctx, Key, rootFormat, &current); err != nil {
+			return err
+		} else if current.Writer != k.writer {
+			return fmt.Errorf("%s: %w", k.store.Name(Key), ErrTaken)
+		}
+		tag, err = k.store.Replace(ctx, Key, stored, tag)
+	}
+	if err == nil {
+		k.tag = tag
+	}
+	return err
+}

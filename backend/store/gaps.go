@@ -1,0 +1,35 @@
+package store
+
+import (
+	"crypto/rand"
+	"slices"
+
+	"github.com/spanieldb/spaniel/backend/log"
+	"github.com/spanieldb/spaniel/backend/manifest"
+	"github.com/spanieldb/spaniel/backend/segment"
+)
+
+// lateness is how many seconds before their arrival lost rows are taken to have happened, at most.
+const lateness = 3600
+
+// Jump moves on to where a log goes on after a break, and notes any loss as a gap. All before it must be sealed.
+func (p *Partition) Jump(b *log.Break) {
+	p.commit(change{edit: func(h *manifest.Header) {
+		if h.Position = b.To; b.Loss != "" {
+			times := segment.TimeRange{First: max(h.Reached-lateness, 0), Last: max(h.Reached, b.Until.Unix())}
+			h.Gaps = append(slices.Clip(h.Gaps), manifest.Gap{ID: rand.Text(), Reason: b.Loss, Times: times})
+		}
+	}})
+}
+
+// Gaps lists the gaps that have neither been accepted nor expired. The caller must not change the list.
+func (p *Partition) Gaps() []manifest.Gap { return p.current().Gaps }
+
+// DropGaps stops gaps from making queries incomplete, and reports whether there were any such.
+func (p *Partition) DropGaps(drop func(manifest.Gap) bool) bool {
+	if !slices.ContainsFunc(p.Gaps(), drop) {
+		return false
+	}
+	p.commit(change{edit: func(h *manifest.Header) { h.Gaps = slices.DeleteFunc(slices.Clone(h.Gaps), drop) }})
+	return true
+}

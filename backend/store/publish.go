@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/backend/disk"
+	"github.com/spanieldb/spaniel/backend/log"
+	"github.com/spanieldb/spaniel/backend/manifest"
+)
+
+// publisher is what is known of a partition's home. Its lock is held across requests.
+type publisher struct {
+	sync.Mutex
+	keeper *manifest.Keeper
+	// stored has each object that may be there and is not condemned, and written those that are surely there
+	// though no manifest lists them yet.
+	stored, written map[string]bool
+	condemned       []condemned // the next to be deleted first
+	// broken is a fault after which nothing may be written.
+	broken error
+
+	published *version // changed under both this lock and the partition's
+}
+
+// Published gives the position that the stored manifest has, and whether that has every committed change.
+func (p *Partition) Published() (_ log.Position, upToDate bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.publisher.published.Position, p.publisher.published == p.version
+}
+
+// HasRoom reports whether another segment may be sealed before those that are unpublished have been published.
+func (p *Partition) HasRoom() bool {
+	if _, upToDate := p.Published(); upToDate || p.Bucket == nil {
+		return upToDate
+	}
+	_, _, full := p.Bucket.Cache.Usage()
+	return !full
+}
+
+// Publish makes every change so far durable. After an error it may be called again.
+func (p *Partition) Publish(ctx context.Context) error {
+	p.publisher.Lock()
+	defer p.publisher.Unlock()
+	return p.publish(ctx, false)
+}
+
+func (p *Partition) publish(ctx context.Context, evenIfUpToDate bool) error {
+	if p.publisher.broken != nil {
+		return p.publisher.broken
+	}
+	v, _ := p.hold()
+	if v == p.publisher.published && !evenIfUpToDate {
+		p.release(v)
+		return nil
+	}
+	err := p.upload(ctx, v)
+	switch {
+	case err == nil:
+		p.notePublished(v)
+	case errors.Is(err, disk.ErrUnsynced) || errors.Is(err, manifest.ErrTaken):
+		p.publisher.broken = err // either manifest may be the one on disk, so both versions stay held
+	default:
+		p.release(v)
+	}
+	if err == nil && p.Bucket == nil {
+		_ = p.deleteDue(ctx) // or else the next try does
+	}
+	return err
+}
+
+// upload writes what the home lacks of a version, and then its manifest.
+func (p *Partition) upload(ctx context.Context, v *version) error {
+	m := manifest.Manifest{Header: v.Header, Segments: make([]manifest.Segment, len(v.files))}
+	for i, f := range v.files {
+		if m.Segments[i] = f.Segment; p.Bucket != nil && !f.cached.Load() {
+			if err := p.put(f.Name, func() error { return p.putFile(ctx, f) }); err != nil {
+				return err
+			}
+		}
+	}
+	if checkpoint := v.checkpoint.Load(); checkpoint != nil {
+		if err := p.put(v.Checkpoint, func() error { return p.home.Put(ctx, v.Checkpoint, blob.Bytes(*checkpoint)) }); err != nil {
+			return err
+		}
+	}
+	if last := p.publisher.published; v.Catalog != "" && (last == nil || last.Catalog != v.Catalog) {
+		if err := p.put(v.Catalog, func() error { return p.home.Put(ctx, v.Catalog, blob.Bytes(v.catalog.Encode())) }); err != nil {
+			return err
+		}
+	}
+	return p.publisher.keeper.Write(ctx, m, func(key string) { p.publisher.stored[key] = true })
+}
+
+// put writes an object, unless an earlier try has.
+func (p *Partition) put(key string, write func() error) error {
+	if p.publisher.written[key] {
+		return nil
+	}
+	p.publisher.stored[key] = true
+	err := write()
+	p.publisher.written[key] = err == nil
+	return err
+}
+
+func (p *Partition) putFile(ctx context.Context, f *file) error {
+	opened, err := os.Open(f.path)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	return p.home.Put(ctx, f.Name, io.NewSectionReader(opened, 0, f.Bytes))
+}
+
+// notePublished takes over the caller's hold on a version that the stored manifest now describes.
+func (p *Partition) notePublished(v *version) {
+	v.checkpoint.Store(nil)
+	clear(p.publisher.written)
+	for _, f := range v.files {
+		if p.Bucket != nil && !f.cached.Load() {
+			p.pin(-f.Bytes)
+			p.Bucket.Cache.Add(f.path, f.Bytes)
+			f.cached.Store(true)
+		}
+	}
+	p.condemn(p.keysOf(v))
+	p.mu.Lock()
+	old := p.publisher.published
+	p.publisher.published = v
+	p.mu.Unlock()
+	p.release(old)
+}
+
+// keysOf lists the objects that the stored manifest of a version needs. Segments in the folder are left to release.
+func (p *Partition) keysOf(v *version) []string {
+	keys := append(p.publisher.keeper.Pages(), v.Checkpoint, v.Catalog)
+	for _, f := range v.files {
+		if p.Bucket != nil {
+			keys = append(keys, f.Name)
+		}
+	}
+	return slices.DeleteFunc(keys, func(key string) bool { return key == "" })
+}
