@@ -22,6 +22,9 @@ type Plan struct {
 	Havings  []Having
 	Orders   []Order
 	Limit    int
+	// Parse makes the same plan again from Spec and Options, in any process.
+	Spec    []byte
+	Options Options
 }
 
 // Op is a kind of calculation.

@@ -20,9 +20,9 @@ const (
 
 // Options is what a request says beside the specification.
 type Options struct {
-	Dataset string // a name, or __all__
-	Series  bool
-	Now     time.Time
+	Dataset string    `json:"dataset"` // a name, or __all__
+	Series  bool      `json:"series"`
+	Now     time.Time `json:"now"`
 }
 
 // Parse reads a specification in Honeycomb's JSON form. Its error is a *FieldError or wraps ErrUnparseable.
@@ -34,7 +34,7 @@ func Parse(body []byte, options Options) (*Plan, error) {
 	spec.only("calculations", "filters", "filter_combination", "breakdowns", "orders", "havings", "limit",
 		"time_range", "start_time", "end_time", "granularity", "usage_mode")
 	p := &Plan{Grid: parseGrid(spec, options), Weighted: !as[bool](spec.field("usage_mode"), "true or false")}
-	p.Dataset = event.Selector(options.Dataset)
+	p.Dataset, p.Spec, p.Options = event.Selector(options.Dataset), body, options
 	for _, n := range spec.field("calculations").items(MaxListItems) {
 		if c := parseCalculation(n.only("op", "column"), "op"); !slices.Contains(p.Calculations, c) {
 			p.Calculations = append(p.Calculations, c)

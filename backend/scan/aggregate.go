@@ -7,39 +7,17 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-const (
-	// maxSpeculativeCells is how many cells are kept for series before it is known which groups are wanted.
-	// Past it, a second pass over the wanted groups is cheaper than series for all.
-	maxSpeculativeCells = 1 << 16
-	// minPiece is the mean length below which pieces cost more than they save.
-	minPiece = 8
-)
+// minPiece is the mean length below which pieces cost more than they save.
+const minPiece = 8
 
 // Aggregate runs the job's plan. If the groups are too many for a series each, the Partial has only totals.
 func Aggregate(ctx context.Context, job Job) (*Partial, Report, error) {
-	return aggregate(ctx, job, func() *groups { return newGroups(len(job.Plan.Breakdowns)) })
-}
-
-// AggregateGroups runs the job's plan for some groups of an earlier Partial, always with their series.
-// It also gives their numbers in the new Partial.
-func AggregateGroups(ctx context.Context, job Job, earlier *Partial, wanted []Group) (*Partial, []Group, Report, error) {
-	var numbers []Group
-	p, report, err := aggregate(ctx, job, func() *groups {
-		g := newGroups(len(job.Plan.Breakdowns))
-		numbers, g.closed = g.adopt(earlier.groups, wanted), true
-		return g
-	})
-	return p, numbers, report, err
-}
-
-func aggregate(ctx context.Context, job Job, makeGroups func() *groups) (*Partial, Report, error) {
 	l := newLayout(job.Plan)
 	var breakdowns, measured []int
 	for _, name := range job.Plan.Breakdowns {
 		breakdowns = append(breakdowns, l.slot(name))
 	}
-	measures := measuresOf(job.Plan)
-	for _, m := range measures.columns {
+	for _, m := range measuresOf(job.Plan).columns {
 		measured = append(measured, l.slot(m.name))
 	}
 	weightSlot := -1
@@ -48,7 +26,10 @@ func aggregate(ctx context.Context, job Job, makeGroups func() *groups) (*Partia
 	}
 	workers, sinks := make([]*aggregating, job.Workers), make([]sink, job.Workers)
 	for i := range workers {
-		p := newPartial(job.Plan, measures, makeGroups())
+		p, err := NewPartial(job)
+		if err != nil {
+			return nil, Report{}, err
+		}
 		workers[i] = &aggregating{Partial: p, grouper: newGrouper(p.groups, breakdowns), measured: measured, weightSlot: weightSlot,
 			lastCell: make([]memo, len(measured))}
 		sinks[i] = workers[i]
@@ -65,9 +46,7 @@ func aggregate(ctx context.Context, job Job, makeGroups func() *groups) (*Partia
 	}
 	p := workers[0].Partial
 	for _, w := range workers[1:] {
-		before := p.Bytes() + w.Bytes()
-		p.Merge(w.Partial)
-		if err := job.Budget.Charge(p.Bytes() - before); err != nil {
+		if err := p.Merge(w.Partial, job.Budget); err != nil {
 			return nil, report, err
 		}
 	}
@@ -139,7 +118,7 @@ func (a *aggregating) locate(c *cursor, rows []uint32) (t target, err error) {
 		return t, err
 	}
 	groups := a.groups.count()
-	if a.cells.buckets > 1 && !a.groups.closed && groups > a.plan.Limit+1 && groups*a.cells.buckets > maxSpeculativeCells {
+	if a.hasTooManySeries() {
 		a.dropSeries()
 		a.forgetCodes()
 	}

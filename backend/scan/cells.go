@@ -2,6 +2,7 @@ package scan
 
 import (
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
@@ -34,6 +35,9 @@ type aggregator interface {
 	merge(other aggregator, moves []move)
 	// bytes gives the memory that each cell takes from the start, and the memory in use.
 	bytes() (perCell, total int)
+	// appendCell appends the state of a cell, and readCell gives it to one that is blank.
+	appendCell(dst []byte, cell int) []byte
+	readCell(r *encoding.Reader, cell int)
 }
 
 // move says that a cell of another aggregator is added to a cell of this one.

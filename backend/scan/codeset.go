@@ -18,11 +18,16 @@ type codeSet struct {
 // maxSought is the most values that are each looked up, where they could be matched in one pass over the entries.
 const maxSought = 8
 
+// seeksTexts reports whether a condition's test passes just a few texts, so that no dictionary need be loaded.
+// What equals a value that is no number has the same text.
+func seeksTexts(c *query.Condition) bool {
+	isNumber := func(v event.Value) bool { return v.Number().Kind() != event.Null }
+	return c.Test == query.Equal && len(c.Values) <= maxSought && !slices.ContainsFunc(c.Values, isNumber)
+}
+
 func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*column.Entries, error)) (*codeSet, error) {
 	set := &codeSet{}
-	// What equals a value that is no number has the same text, so the dictionary need not be loaded.
-	isNumber := func(v event.Value) bool { return v.Number().Kind() != event.Null }
-	if c.Test == query.Equal && len(c.Values) <= maxSought && !slices.ContainsFunc(c.Values, isNumber) {
+	if seeksTexts(c) {
 		for i, v := range c.Values {
 			if slices.Contains(c.Values[:i], v) {
 				continue

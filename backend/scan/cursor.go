@@ -30,6 +30,12 @@ func (l *layout) slot(name string) int {
 	return slices.Index(l.names, name)
 }
 
+// reaches reports whether a block is of the plan's dataset, and may have rows in its time range.
+func (l *layout) reaches(block column.Block) bool {
+	grid, dataset := &l.plan.Grid, l.plan.Dataset
+	return block.MaxSecond >= grid.Start && block.MinSecond < grid.End && (dataset == "" || event.Slug(block.Dataset) == dataset)
+}
+
 // boundSource is a source with the plan's columns opened. Workers share it.
 type boundSource struct {
 	column.Source
@@ -40,7 +46,17 @@ type boundSource struct {
 	matches []func() (*codeSet, error)        // by condition
 }
 
+// bind gives nil if the source has no row that the plan selects, and that is quick to tell.
 func (l *layout) bind(source column.Source) (*boundSource, error) {
+	if !slices.ContainsFunc(source.Blocks(), l.reaches) {
+		return nil, nil
+	}
+	if may, err := l.filter.mayPass(source); !may {
+		return nil, err
+	}
+	if err := source.Prefetch(l.names); err != nil {
+		return nil, err
+	}
 	b := &boundSource{Source: source, layout: l, blocks: source.Blocks(), matches: make([]func() (*codeSet, error), l.conditions)}
 	for _, name := range l.names {
 		c, err := source.Column(name)
@@ -140,7 +156,7 @@ func (c *cursor) timeRuns() (_ []column.Run, err error) {
 // selectRows moves to a block and gives its rows that are in the dataset and time range and pass the filter.
 func (c *cursor) selectRows(index int) ([]uint32, error) {
 	block, grid := &c.blocks[index], c.plan.Grid
-	if block.MaxSecond < grid.Start || block.MinSecond >= grid.End || c.plan.Dataset != "" && event.Slug(block.Dataset) != c.plan.Dataset {
+	if !c.reaches(*block) {
 		return nil, nil
 	}
 	c.block, c.runs = index, nil

@@ -58,6 +58,27 @@ func (f *filter) bind(source *boundSource) {
 	}
 }
 
+// mayPass is false only if no row of a source passes. It asks nothing but the source's Bloom filters.
+func (f *filter) mayPass(source column.Source) (bool, error) {
+	if c := f.condition; c != nil {
+		if c.Negated || !seeksTexts(c) {
+			return true, nil
+		}
+		for _, v := range c.Values {
+			if may, err := source.MayHave(c.Column, v.Text()); may || err != nil {
+				return may, err
+			}
+		}
+		return false, nil
+	}
+	for _, member := range f.group {
+		if may, err := member.mayPass(source); may == f.any || err != nil {
+			return may, err
+		}
+	}
+	return !f.any, nil
+}
+
 // foresee judges the current block by its summaries and dictionaries alone.
 func (f *filter) foresee(c *cursor) (outcome, error) {
 	if f.condition != nil {

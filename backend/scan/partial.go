@@ -3,6 +3,7 @@ package scan
 import (
 	"iter"
 
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/query"
 	"github.com/spanieldb/spaniel/backend/sketch"
@@ -20,12 +21,36 @@ type Partial struct {
 // Group is the number of a group within one Partial.
 type Group = uint32
 
-func newPartial(plan *query.Plan, m *measures, g *groups) *Partial {
-	p := &Partial{plan: plan, measures: m, groups: g, cells: newCells(m, plan.Grid.Buckets())}
-	if len(plan.Breakdowns) == 0 {
+// maxSpeculativeCells is how many cells are kept for series before it is known which groups are wanted.
+// Past it, a second pass over the wanted groups is cheaper than series for all.
+const maxSpeculativeCells = 1 << 16
+
+// NewPartial gives the result of a job over no rows.
+func NewPartial(job Job) (*Partial, error) {
+	g := newGroups(len(job.Plan.Breakdowns))
+	if job.Only != nil {
+		r := encoding.NewReader(job.Only)
+		if g.read(r); r.Err() != nil {
+			return nil, r.Err()
+		}
+		g.closed = true
+	}
+	return newPartial(job.Plan, g, job.Plan.Grid.Buckets()), nil
+}
+
+func newPartial(plan *query.Plan, g *groups, buckets int) *Partial {
+	p := &Partial{plan: plan, measures: measuresOf(plan), groups: g}
+	if p.cells = newCells(p.measures, buckets); len(plan.Breakdowns) == 0 {
 		p.cells.grow(1)
 	}
 	return p
+}
+
+// Select describes some groups for Job.Only, and gives the numbers that they will have in that job's Partial.
+func (p *Partial) Select(wanted []Group) (only []byte, numbers []Group) {
+	g := newGroups(len(p.groups.keys))
+	numbers = g.adopt(p.groups, wanted)
+	return g.appendTo([]byte{}), numbers
 }
 
 // Bytes is the memory in use.
@@ -34,16 +59,24 @@ func (p *Partial) Bytes() int { return p.groups.bytes() + p.cells.bytes() }
 // HasSeries reports whether the Partial has each of the plan's time buckets, and not just their total.
 func (p *Partial) HasSeries() bool { return p.cells.buckets == p.plan.Grid.Buckets() }
 
-// Merge adds a Partial of the same plan over other rows. The series stay only if both have them.
-func (p *Partial) Merge(other *Partial) {
-	if !other.HasSeries() {
+// Merge adds a Partial of the same plan and Job.Only over other rows. The series stay only if both have them.
+// The budget, which has been charged for both, is left charged for p alone.
+func (p *Partial) Merge(other *Partial, budget Budget) error {
+	before := p.Bytes() + other.Bytes()
+	var numbers []uint32 // closed groups have the same in both
+	if !p.groups.closed {
+		numbers = p.groups.adopt(other.groups, other.groups.all())
+	}
+	if !other.HasSeries() || p.hasTooManySeries() {
 		p.dropSeries()
 	}
-	if p.groups.closed { // both were made with the same groups
-		p.cells.merge(other.cells, nil)
-	} else {
-		p.cells.merge(other.cells, p.groups.adopt(other.groups, other.groups.all()))
-	}
+	p.cells.merge(other.cells, numbers)
+	return budget.Charge(p.Bytes() - before)
+}
+
+func (p *Partial) hasTooManySeries() bool {
+	groups, buckets := p.groups.count(), p.cells.buckets
+	return buckets > 1 && !p.groups.closed && groups > p.plan.Limit+1 && groups*buckets > maxSpeculativeCells
 }
 
 func (p *Partial) dropSeries() { p.cells = p.Totals().cells }

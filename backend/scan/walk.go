@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -20,30 +20,45 @@ import (
 // Input is a source that a scan opens when it gets to it.
 type Input interface {
 	// Open gives the source, and a function that the scan calls when it has finished with it.
-	Open() (source column.Source, done func(), err error)
-}
-
-// Budget accounts for a query's memory. It is safe for concurrent use.
-type Budget interface {
-	// Charge adds bytes, or gives them back if negative. After an error they count as added.
-	Charge(bytes int) error
+	// The source tells hold of the memory that it takes and gives back, as in Budget.
+	Open(ctx context.Context, hold func(bytes int) error) (source column.Source, done func(), err error)
 }
 
 // Job is what to scan, and with which means.
 type Job struct {
-	Plan    *query.Plan
+	Plan *query.Plan
+	// Only, unless nil, is what Partial.Select gave: the groups to aggregate, which then always get their series.
+	Only    []byte
 	Inputs  []Input
 	Workers int
-	Budget  Budget
+	// ReadAhead is how many inputs are opened before a worker gets to them, for those that are slow to open.
+	ReadAhead int
+	Budget    Budget
+}
+
+// ReadAheadWithin is a Job.ReadAhead for segments in a bucket that leaves most of a budget to the scan.
+func ReadAheadWithin(budgetBytes int64) int {
+	const segmentBytes, most = 32 << 20, 32
+	return int(min(budgetBytes/segmentBytes, most))
 }
 
 // Report says how a scan went.
 type Report struct {
 	// RowsRead counts the rows of the blocks that could not be skipped.
 	RowsRead int64
-	// Failed has the error of each input that could not be read, by its index.
+	// Failed has the error of each input that could not be read.
 	// If there is any, the scan's result holds an unknown share of those inputs, and must not be used.
-	Failed map[int]error
+	Failed map[Input]error
+}
+
+// Add adds the report of a scan of other inputs, or of another pass.
+func (r *Report) Add(other Report) {
+	r.RowsRead += other.RowsRead
+	if r.Failed == nil {
+		r.Failed = other.Failed
+	} else {
+		maps.Copy(r.Failed, other.Failed)
+	}
 }
 
 // sink takes the rows that pass the filter, for one worker.
@@ -58,7 +73,7 @@ type sink interface {
 
 // task is one input, whose blocks any number of workers claim in turn.
 type task struct {
-	index   int
+	input   Input
 	open    sync.Once
 	source  *boundSource
 	done    func()
@@ -74,7 +89,9 @@ type walker struct {
 	stop   context.CancelCauseFunc
 
 	mu      sync.Mutex
-	started int
+	taken   int     // inputs that have a task
+	ahead   []*task // those that no worker has begun
+	opening sync.WaitGroup
 	running []*task
 	report  Report
 }
@@ -90,25 +107,44 @@ func walk(ctx context.Context, job Job, l *layout, sinks []sink) (Report, error)
 	}
 	w.work(sinks[0])
 	workers.Wait()
+	w.opening.Wait()
+	for _, t := range w.ahead { // the scan was stopped
+		t.close()
+	}
 	return w.report, context.Cause(w.ctx)
+}
+
+// survive is deferred by each goroutine: a fault in one query must not take ingest down with the process.
+func (w *walker) survive() {
+	if fault := recover(); fault != nil {
+		w.stop(fmt.Errorf("internal error: %v\n%s", fault, debug.Stack()))
+	}
+}
+
+func (w *walker) open(t *task) {
+	t.open.Do(func() {
+		var source column.Source
+		if source, t.done, t.err = t.input.Open(w.ctx, func(bytes int) error { return charge(w.Budget, bytes) }); t.err == nil {
+			t.source, t.err = w.layout.bind(source)
+		}
+	})
+}
+
+func (t *task) close() {
+	if t.done != nil {
+		t.done()
+	}
 }
 
 func (w *walker) work(s sink) {
 	c := cursors.Get().(*cursor)
-	defer func() {
-		// A fault in one query must not take ingest down with the process.
-		if fault := recover(); fault != nil {
-			w.stop(fmt.Errorf("internal error: %v\n%s", fault, debug.Stack()))
-			return
-		}
-		c.reset()
-		cursors.Put(c)
-	}()
+	defer w.survive()
 	m := meter{budget: w.Budget, lastYield: time.Now()}
 	for t := w.join(); t != nil; t = w.join() {
 		w.scanTask(t, c, s, &m)
 	}
 	c.reset()
+	cursors.Put(c)
 	if err := m.update(s.bytes()); err != nil {
 		w.stop(err)
 	}
@@ -121,10 +157,19 @@ func (w *walker) join() *task {
 	if w.ctx.Err() != nil {
 		return nil
 	}
-	if w.started < len(w.Inputs) {
-		w.running = append(w.running, &task{index: w.started, workers: 1})
-		w.started++
-		return w.running[len(w.running)-1]
+	for ; w.taken < len(w.Inputs) && len(w.ahead) <= w.ReadAhead; w.taken++ {
+		t := &task{input: w.Inputs[w.taken]}
+		if w.ahead = append(w.ahead, t); len(w.ahead) > 1 {
+			w.opening.Go(func() {
+				defer w.survive()
+				w.open(t)
+			})
+		}
+	}
+	if len(w.ahead) > 0 {
+		t := w.ahead[0]
+		t.workers, w.running, w.ahead = 1, append(w.running, t), slices.Delete(w.ahead, 0, 1)
+		return t
 	}
 	var least *task
 	for _, t := range w.running {
@@ -147,13 +192,10 @@ func (w *walker) leave(t *task, rowsRead int64, err error) {
 	if over := (overBudget{}); errors.As(err, &over) {
 		w.stop(over.error)
 	} else if err != nil {
-		if w.report.Failed == nil {
-			w.report.Failed = map[int]error{}
-		}
-		w.report.Failed[t.index] = err
+		w.report.Add(Report{Failed: map[Input]error{t.input: err}})
 	}
-	if t.workers--; t.workers == 0 && t.done != nil {
-		t.done()
+	if t.workers--; t.workers == 0 {
+		t.close()
 	}
 }
 
@@ -161,12 +203,7 @@ func (w *walker) scanTask(t *task, c *cursor, s sink, m *meter) {
 	var err error
 	c.rowsRead = 0
 	defer func() { w.leave(t, c.rowsRead, err) }()
-	t.open.Do(func() {
-		var source column.Source
-		if source, t.done, t.err = w.Inputs[t.index].Open(); t.err == nil {
-			t.source, t.err = w.layout.bind(source)
-		}
-	})
+	w.open(t)
 	if err = t.err; t.source == nil {
 		return
 	}
@@ -184,38 +221,5 @@ func (w *walker) scanTask(t *task, c *cursor, s sink, m *meter) {
 			}
 		}
 		m.yield(block)
-	}
-}
-
-// overBudget marks the error that ends a whole scan, where others end only an input's.
-type overBudget struct{ error }
-
-// meter charges one worker's memory to the budget, and shares its core with other work.
-type meter struct {
-	budget    Budget
-	charged   int
-	lastYield time.Time
-}
-
-func (m *meter) update(bytes int) error {
-	change := bytes - m.charged
-	if change == 0 {
-		return nil
-	}
-	m.charged = bytes
-	if err := m.budget.Charge(change); err != nil {
-		return overBudget{err}
-	}
-	return nil
-}
-
-// expect charges bytes that are about to be allocated, until the next update.
-func (m *meter) expect(bytes int) error { return m.update(m.charged + bytes) }
-
-// yield lets short queries and ingest in every millisecond, where the scheduler alone would take ten.
-func (m *meter) yield(block int) {
-	if block%8 == 0 && time.Since(m.lastYield) > time.Millisecond {
-		runtime.Gosched()
-		m.lastYield = time.Now()
 	}
 }

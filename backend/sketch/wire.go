@@ -1,0 +1,134 @@
+package sketch
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+)
+
+// The forms in which sketches go to another process. Each Read fills an empty sketch, and gives the bytes by which it grew.
+
+// AppendTo appends the sketch.
+func (d *Distinct) AppendTo(dst []byte) []byte {
+	if d.ranks != nil {
+		return append(encoding.AppendCount(dst, MaxExactDistinct+1), d.ranks[:]...)
+	}
+	dst = encoding.AppendCount(dst, d.size)
+	for _, hash := range d.set {
+		if hash != 0 {
+			dst = binary.LittleEndian.AppendUint64(dst, hash)
+		}
+	}
+	return dst
+}
+
+// Read reads what AppendTo wrote.
+func (d *Distinct) Read(r *encoding.Reader) (grown int) {
+	size := r.AtMost(MaxExactDistinct + 1)
+	if size > MaxExactDistinct {
+		d.ranks = new([registers]uint8)
+		return copy(d.ranks[:], r.Bytes(registers))
+	}
+	for range size {
+		grown += d.Add(r.Uint64())
+	}
+	return grown
+}
+
+// AppendTo appends the sketch.
+func (q *Quantiles) AppendTo(dst []byte) []byte {
+	if b := q.buckets; b != nil {
+		dst = encoding.AppendFloat(encoding.AppendCount(dst, MaxExactQuantiles+1), b.zero)
+		dst = b.counts.appendTo(dst, func(dst []byte, n uint32) []byte { return encoding.AppendCount(dst, int(n)) })
+		return b.negative.appendTo(b.positive.appendTo(dst, encoding.AppendFloat), encoding.AppendFloat)
+	}
+	dst = encoding.AppendCount(dst, len(q.few))
+	for _, s := range q.few {
+		dst = encoding.AppendFloat(encoding.AppendFloat(dst, s.value), s.weight)
+	}
+	return dst
+}
+
+// Read reads what AppendTo wrote.
+func (q *Quantiles) Read(r *encoding.Reader) (grown int) {
+	size := r.AtMost(MaxExactQuantiles + 1)
+	if size <= MaxExactQuantiles {
+		for range size {
+			grown += q.Add(r.Float(), r.Float())
+		}
+		return grown
+	}
+	b := &buckets{zero: r.Float()}
+	q.buckets = b
+	grown = b.counts.read(r, 4, func() uint32 {
+		n := r.AtMost(math.MaxUint32 - int(b.counted))
+		b.counted += uint64(n)
+		return uint32(n)
+	})
+	return grown + b.positive.read(r, 8, r.Float) + b.negative.read(r, 8, r.Float)
+}
+
+// appendTo writes the buckets from the first to the last that has any weight.
+func (w *window[T]) appendTo(dst []byte, appendWeight func([]byte, T) []byte) []byte {
+	first, cells := w.first, w.cells
+	for len(cells) > 0 && cells[0] == 0 {
+		first, cells = first+1, cells[1:]
+	}
+	for len(cells) > 0 && cells[len(cells)-1] == 0 {
+		cells = cells[:len(cells)-1]
+	}
+	dst = encoding.AppendCount(encoding.AppendCount(dst, len(cells)), int(first))
+	for _, weight := range cells {
+		dst = appendWeight(dst, weight)
+	}
+	return dst
+}
+
+func (w *window[T]) read(r *encoding.Reader, cellBytes int, readWeight func() T) (grown int) {
+	n := r.Count()
+	first := uint64(r.AtMost(1<<(63-bucketShift) - n))
+	if n == 0 || r.Err() != nil {
+		return 0
+	}
+	grown = w.cover(first, first+uint64(n)-1, cellBytes)
+	cells := w.cells[first-w.first:][:n]
+	for i := range cells {
+		cells[i] = readWeight()
+	}
+	return grown
+}
+
+// AppendCell appends one cell with the scale.
+func (h *Heatmap) AppendCell(dst []byte, cell int) []byte {
+	histogram := h.Histogram(cell)
+	if histogram == nil {
+		return append(dst, 0)
+	}
+	dst = encoding.AppendCount(encoding.AppendCount(dst, len(histogram.Counts)), h.scale.exponent-minExponent)
+	dst = binary.AppendVarint(dst, h.scale.low)
+	for _, weight := range histogram.Counts {
+		dst = encoding.AppendFloat(dst, weight)
+	}
+	return dst
+}
+
+// ReadCell adds what AppendCell wrote to a cell.
+func (h *Heatmap) ReadCell(r *encoding.Reader, cell int) {
+	const maxExponent, maxBin = 1023, 1 << (heatmapDigits + 2)
+	n := r.AtMost(HeatmapBins)
+	if n == 0 {
+		return
+	}
+	scale := heatmapScale{set: true, exponent: r.AtMost(maxExponent-minExponent) + minExponent, low: r.Varint()}
+	if scale.high = scale.low + int64(n) - 1; scale.low < -maxBin || scale.low > maxBin {
+		r.Fail("a heatmap's bins are out of range")
+		return
+	}
+	var bins [HeatmapBins]float64
+	for bin := scale.low; bin <= scale.high; bin++ {
+		bins[bin&(HeatmapBins-1)] = r.Float()
+	}
+	h.widen(scale)
+	addBins(h.cell(cell), h.scale, &bins, scale)
+}

@@ -1,0 +1,73 @@
+package task
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/spanieldb/spaniel/backend/blob"
+)
+
+const (
+	// MaxInlineBytes in base64 stay within the 6 MiB that Lambda takes each way.
+	MaxInlineBytes = (6<<20)/4*3 - 4096
+	// SpillFolder has the bodies that are too large to go inline.
+	SpillFolder = "spill"
+)
+
+// ErrVersion marks a message from a process of another version.
+var ErrVersion = errors.New("the function and the node are of different releases; deploy the function that `make lambda` builds")
+
+// Message is the payload of a call, either way. Every version has its first field, so nothing else is ever taken for a result.
+type Message struct {
+	Version int `json:"spaniel_version"`
+	// A reply has an Error, or a body. A body is inline, or else in SpillFolder.
+	Body    []byte `json:"body,omitempty"`
+	Spilled string `json:"spilled,omitempty"`
+	Error   string `json:"error,omitempty"`
+	// TooLarge says that the Error is the query's, and no fault of the function.
+	TooLarge bool `json:"too_large,omitempty"`
+}
+
+// Pack makes the message of a body.
+func Pack(ctx context.Context, bucket blob.Store, body []byte, inlineBytes int) (Message, error) {
+	if len(body) <= min(inlineBytes, MaxInlineBytes) {
+		return Message{Version: Version, Body: body}, nil
+	}
+	m := Message{Version: Version, Spilled: rand.Text()}
+	return m, bucket.Sub(SpillFolder).Put(ctx, m.Spilled, blob.Bytes(body))
+}
+
+// ParseMessage reads a payload, which must be of this version.
+func ParseMessage(payload []byte) (m Message, err error) {
+	if json.Unmarshal(payload, &m) != nil || m.Version == 0 {
+		return m, fmt.Errorf("not a message of Spaniel's: %.300s", payload)
+	} else if m.Version != Version {
+		return m, fmt.Errorf("%w (versions %d and %d)", ErrVersion, m.Version, Version)
+	} else if m.Spilled != "" && !spillKey.MatchString(m.Spilled) {
+		return Message{}, fmt.Errorf("%q is not the key of a spilled message", m.Spilled)
+	}
+	return m, nil
+}
+
+var spillKey = regexp.MustCompile(`^[A-Z2-7]+$`)
+
+// Unpack gives the body.
+func (m Message) Unpack(ctx context.Context, bucket blob.Store) ([]byte, error) {
+	if m.Spilled == "" {
+		return m.Body, nil
+	}
+	body, _, err := bucket.Sub(SpillFolder).Get(ctx, m.Spilled)
+	return body, err
+}
+
+// Discard deletes the body if it is in the bucket.
+func (m Message) Discard(ctx context.Context, bucket blob.Store) error {
+	if m.Spilled == "" {
+		return nil
+	}
+	return bucket.Sub(SpillFolder).Delete(ctx, m.Spilled)
+}

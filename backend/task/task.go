@@ -1,0 +1,74 @@
+// Package task is a share of a query that another process runs on segments in a bucket, and the result that it gives.
+package task
+
+import (
+	"time"
+
+	"github.com/spanieldb/spaniel/backend/encoding"
+	"github.com/spanieldb/spaniel/backend/query"
+)
+
+// Version must be the same at both ends. It goes up with any change to a task, to a result,
+// to what a specification means, or to the segments that can be read.
+const Version = 1
+
+var (
+	taskFormat   = encoding.Format{Magic: "SPTK", Version: Version}
+	resultFormat = encoding.Format{Magic: "SPRS", Version: Version}
+)
+
+// Task asks for the partial result of a query over some segments.
+type Task struct {
+	Spec    []byte        `json:"spec"`
+	Options query.Options `json:"options"`
+	// Only is as in scan.Job.
+	Only     []byte    `json:"only"`
+	Segments []Segment `json:"segments"`
+	// Timeout is how long the task may run.
+	Timeout time.Duration `json:"timeout"`
+	// InlineBytes is the size beyond which the result goes through the bucket.
+	InlineBytes int `json:"inline_bytes"`
+}
+
+// Segment locates a segment within the bucket and prefix that both ends are configured with.
+type Segment struct {
+	Key   string `json:"key"`
+	Bytes int64  `json:"bytes"`
+	Tail  int    `json:"tail"`
+	Rows  int    `json:"rows"`
+}
+
+// Encode gives the body of a Message.
+func (t *Task) Encode() []byte { return taskFormat.AppendJSON(nil, t) }
+
+// DecodeTask reads what Encode wrote.
+func DecodeTask(body []byte) (*Task, error) {
+	t := &Task{}
+	return t, taskFormat.ReadJSON(body, t)
+}
+
+// Result is what a task found.
+type Result struct {
+	RowsRead, BytesRead, Requests int64
+	// Partial is as scan.Partial.AppendTo writes it.
+	Partial []byte
+}
+
+// Encode gives the body of a Message.
+func (r *Result) Encode() []byte {
+	body := resultFormat.Append(nil)
+	for _, n := range [...]int64{r.RowsRead, r.BytesRead, r.Requests} {
+		body = encoding.AppendCount(body, int(n))
+	}
+	return encoding.AppendChecksum(encoding.AppendCompressed(body, r.Partial), 0)
+}
+
+// DecodeResult reads what Encode wrote.
+func DecodeResult(body []byte) (Result, error) {
+	r, err := resultFormat.Open(body)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{int64(r.Uvarint()), int64(r.Uvarint()), int64(r.Uvarint()), r.Decompress(nil)}
+	return result, r.Err()
+}
