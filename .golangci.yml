@@ -20,19 +20,27 @@ linters:
       # Each layer imports only from itself and those before it. docs/architecture.md lists them.
       rules:
         base:
-          files: ["**/backend/event/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "!$test"]
-          list-mode: lax
-          deny: &later
-            - {pkg: github.com/spanieldb/spaniel, desc: a package imports only from earlier layers}
-            - {pkg: go.opentelemetry.io/collector, desc: storage and query packages import no collector code}
-        forms:
-          files: ["**/backend/column/**", "**/backend/record/**", "**/backend/log/**", "!$test"]
+          files: ["**/backend/event/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "**/backend/cloud/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/cloud
+          deny: &later
+            - {pkg: github.com/spanieldb/spaniel, desc: a package imports only from earlier layers}
+            - {pkg: go.opentelemetry.io/collector, desc: storage and query packages import no collector code}
+        forms:
+          files: ["**/backend/blob/**", "**/backend/column/**", "**/backend/record/**", "**/backend/log/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/encoding
+            - github.com/spanieldb/spaniel/backend/sketch
+            - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
@@ -45,6 +53,8 @@ linters:
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
@@ -59,6 +69,8 @@ linters:
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
@@ -68,13 +80,15 @@ linters:
             - github.com/spanieldb/spaniel/backend/manifest
           deny: *later
         scan:
-          files: ["**/backend/scan/**", "**/backend/store/**", "!$test"]
+          files: ["**/backend/scan/**", "**/backend/store/**", "**/backend/task/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
@@ -84,15 +98,18 @@ linters:
             - github.com/spanieldb/spaniel/backend/manifest
             - github.com/spanieldb/spaniel/backend/scan
             - github.com/spanieldb/spaniel/backend/store
+            - github.com/spanieldb/spaniel/backend/task
           deny: *later
         engine:
-          files: ["**/backend/engine/**", "**/backend/ingest/**", "!$test"]
+          files: ["**/backend/burst/**", "**/backend/engine/**", "**/backend/ingest/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
@@ -102,6 +119,8 @@ linters:
             - github.com/spanieldb/spaniel/backend/manifest
             - github.com/spanieldb/spaniel/backend/scan
             - github.com/spanieldb/spaniel/backend/store
+            - github.com/spanieldb/spaniel/backend/task
+            - github.com/spanieldb/spaniel/backend/burst
             - github.com/spanieldb/spaniel/backend/engine
             - github.com/spanieldb/spaniel/backend/ingest
           deny: *later
@@ -113,6 +132,8 @@ linters:
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
+            - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
@@ -122,6 +143,8 @@ linters:
             - github.com/spanieldb/spaniel/backend/manifest
             - github.com/spanieldb/spaniel/backend/scan
             - github.com/spanieldb/spaniel/backend/store
+            - github.com/spanieldb/spaniel/backend/task
+            - github.com/spanieldb/spaniel/backend/burst
             - github.com/spanieldb/spaniel/backend/engine
             - github.com/spanieldb/spaniel/backend/ingest
             - github.com/spanieldb/spaniel/backend/node

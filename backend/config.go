@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -8,14 +9,17 @@ import (
 	"runtime"
 	"time"
 
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.uber.org/zap"
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/engine"
 	"github.com/spanieldb/spaniel/backend/ingest"
+	"github.com/spanieldb/spaniel/backend/log/kafka"
 	"github.com/spanieldb/spaniel/backend/node"
 	"github.com/spanieldb/spaniel/backend/segment"
 	"github.com/spanieldb/spaniel/backend/store"
+	"github.com/spanieldb/spaniel/internal/kafkaconfig"
 )
 
 // Config is the extension's configuration. README.md explains each key.
@@ -27,6 +31,10 @@ type Config struct {
 	Segments   SegmentsConfig   `mapstructure:"segments"`
 	Duplicates DuplicatesConfig `mapstructure:"duplicates"`
 	Queries    QueriesConfig    `mapstructure:"queries"`
+
+	Kafka  configoptional.Optional[kafkaconfig.Config] `mapstructure:"kafka"`
+	S3     configoptional.Optional[S3Config]           `mapstructure:"s3"`
+	Lambda LambdaConfig                                `mapstructure:"lambda"`
 }
 
 // DiskConfig says what happens as the disk fills.
@@ -65,8 +73,13 @@ func defaultConfig() *Config {
 		Segments:   SegmentsConfig{MaxRows: 1 << 20, MaxHeadMiB: 320, MaxAge: 10 * time.Minute, BlockRows: column.MaxBlockRows},
 		Duplicates: DuplicatesConfig{Window: 10 * time.Minute, MaxSpans: 2_000_000},
 		Queries:    QueriesConfig{MemoryMiB: 512, TotalMemoryMiB: 1024, CacheMiB: 256, MaxLag: 30 * time.Second},
+		Kafka:      configoptional.Default(kafkaconfig.Default()),
+		S3:         configoptional.Default(defaultS3()),
+		Lambda:     defaultLambda(),
 	}
 }
+
+const maxMiB, mib, day = 1 << 32, 1 << 20, 24 * time.Hour
 
 func within[T int | time.Duration](key string, value, least, most T) error {
 	if value < least || value > most {
@@ -79,8 +92,8 @@ func within[T int | time.Duration](key string, value, least, most T) error {
 func (c *Config) Validate() error {
 	// Offsets into a dictionary have 32 bits, which bounds a head and a query's groups.
 	const maxHeadMiB, maxQueryMiB = 2048, 4096
-	const maxMiB, day = 1 << 32, 24 * time.Hour
 	return errors.Join(
+		c.checkTiers(),
 		within("partitions", c.Partitions, 1, 256),
 		within("retention", c.Retention, time.Second, 36500*day),
 		within("disk::min_free_mib", c.Disk.MinFreeMiB, 0, maxMiB),
@@ -113,22 +126,40 @@ func (c *Config) folder() (string, error) {
 	return filepath.Join(home, ".local", "share", "spaniel"), nil
 }
 
-func (c *Config) nodeOptions(logger *zap.Logger, onDuplicates func(spans int)) (node.Options, error) {
-	const mib = 1 << 20
+func (c *Config) checkTiers() error {
+	switch {
+	case c.Lambda.Function != "" && !c.S3.HasValue():
+		return errors.New("lambda::function scans the bucket, so s3 must be set")
+	case c.Kafka.HasValue() && c.Partitions != 1:
+		return errors.New("partitions is for the embedded log; with kafka, the topic's partitions are used")
+	}
+	return nil
+}
+
+func (c *Config) nodeOptions(ctx context.Context, logger *zap.Logger, m metrics) (node.Options, error) {
 	folder, err := c.folder()
-	return node.Options{
-		Folder: folder, Partitions: c.Partitions, MinFreeBytes: int64(c.Disk.MinFreeMiB) * mib,
+	options := node.Options{
+		Folder: folder, Partitions: c.Partitions, MinFreeBytes: int64(c.Disk.MinFreeMiB) * mib, MaxBytes: int64(c.Disk.DropOldestOverMiB) * mib,
 		Store: store.Options{
 			BlockRows: c.Segments.BlockRows, SegmentRows: c.Segments.MaxRows, HeadBytes: c.Segments.MaxHeadMiB * mib,
-			Retention: c.Retention, MaxBytes: int64(c.Disk.DropOldestOverMiB) * mib, Cache: segment.NewCache(c.Queries.CacheMiB * mib),
+			Retention: c.Retention, Cache: segment.NewCache(c.Queries.CacheMiB * mib),
 		},
 		Ingest: ingest.Options{
 			Window:  ingest.WindowOptions{Spans: c.Duplicates.MaxSpans, Age: c.Duplicates.Window},
-			HeadAge: min(c.Segments.MaxAge, c.Retention), Tick: time.Second, Now: time.Now, Logger: logger, OnDuplicates: onDuplicates,
+			HeadAge: min(c.Segments.MaxAge, c.Retention), Tick: time.Second, Now: time.Now, Logger: logger,
+			OnDuplicates: m.countDuplicates, OnRejected: m.countRejected,
 		},
 		Engine: engine.Options{
 			Workers: runtime.GOMAXPROCS(0), MaxLag: c.Queries.MaxLag, Now: time.Now,
 			QueryBytes: int64(c.Queries.MemoryMiB) * mib, TotalBytes: int64(c.Queries.TotalMemoryMiB) * mib,
 		},
-	}, err
+	}
+	if s3 := c.S3.Get(); s3 != nil {
+		options.Bucket, options.Lambda = s3.options(m), c.Lambda.options(s3, m)
+	}
+	if c.Kafka.HasValue() && err == nil {
+		options.Kafka = new(kafka.Options)
+		*options.Kafka, err = c.Kafka.Get().Options(ctx, logger)
+	}
+	return options, err
 }

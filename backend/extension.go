@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
@@ -38,9 +39,7 @@ func Find(host component.Host, id component.ID) (*Storage, error) {
 
 // Start opens the data folder and replays its log.
 func (s *Storage) Start(ctx context.Context, _ component.Host) error {
-	options, err := s.config.nodeOptions(s.logger, func(spans int) {
-		s.telemetry.SpanielDuplicateSpans.Add(context.WithoutCancel(ctx), int64(spans))
-	})
+	options, err := s.config.nodeOptions(ctx, s.logger, metrics{s.telemetry})
 	if err != nil {
 		return err
 	}
@@ -48,7 +47,7 @@ func (s *Storage) Start(ctx context.Context, _ component.Host) error {
 		return fmt.Errorf("directory %s: %w", options.Folder, err)
 	}
 	s.logger.Info("Storage is open", zap.String("directory", options.Folder))
-	return nil
+	return metrics{s.telemetry}.observe(s.node)
 }
 
 // Shutdown closes the data folder. It is safe twice, and without Start.
@@ -65,7 +64,15 @@ func (s *Storage) Shutdown(context.Context) (err error) {
 func (s *Storage) Node() *node.Node { return s.node }
 
 // Log is where the exporter writes.
-func (s *Storage) Log() log.Writer { return s.node }
+func (s *Storage) Log() log.Writer { return s.node.Log() }
+
+// CheckQueryTimeout gives an error if a query could outlast the segments that it reads.
+func (s *Storage) CheckQueryTimeout(timeout time.Duration) error {
+	if s3 := s.config.S3.Get(); s3 != nil && s3.DeletionDelay <= timeout {
+		return fmt.Errorf("query_timeout is %v, but must be less than s3::deletion_delay, which is %v", timeout, s3.DeletionDelay)
+	}
+	return nil
+}
 
 // Ready implements extensioncapabilities.PipelineWatcher.
 func (s *Storage) Ready() error {

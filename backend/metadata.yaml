@@ -11,6 +11,22 @@ tests:
   # The generated lifecycle test would share one data folder between runs. extension_test.go has its own.
   skip_lifecycle: true
 
+attributes:
+  method:
+    description: The HTTP method.
+    type: string
+  outcome:
+    description: How the call ended.
+    type: string
+    enum: [ok, throttled, error]
+  partition:
+    description: The number of the partition.
+    type: int
+  tier:
+    description: Where the bytes are.
+    type: string
+    enum: [disk, cache, s3]
+
 telemetry:
   metrics:
     spaniel_duplicate_spans:
@@ -21,3 +37,73 @@ telemetry:
       sum:
         value_type: int
         monotonic: true
+    spaniel_gaps:
+      enabled: true
+      stability: alpha
+      description: Stretches of the log that were lost, and have not been accepted.
+      unit: "{gap}"
+      attributes: [partition]
+      gauge:
+        value_type: int
+        async: true
+    spaniel_lag_records:
+      enabled: true
+      stability: alpha
+      description: By how many records queries are behind the log.
+      unit: "{record}"
+      attributes: [partition]
+      gauge:
+        value_type: int
+        async: true
+    spaniel_lambda_calls:
+      enabled: true
+      stability: alpha
+      description: Calls of the function.
+      unit: "{call}"
+      attributes: [outcome]
+      sum:
+        value_type: int
+        monotonic: true
+    spaniel_lambda_time:
+      enabled: true
+      stability: alpha
+      description: The time of the calls of the function, as the node sees it.
+      unit: "s"
+      sum:
+        value_type: double
+        monotonic: true
+    spaniel_rejected_records:
+      enabled: true
+      stability: alpha
+      description: Records of the log that could not be decoded.
+      unit: "{record}"
+      sum:
+        value_type: int
+        monotonic: true
+    spaniel_s3_requests:
+      enabled: true
+      stability: alpha
+      description: Requests of the node to S3, retries too.
+      unit: "{request}"
+      attributes: [method]
+      sum:
+        value_type: int
+        monotonic: true
+    spaniel_staleness:
+      enabled: true
+      stability: alpha
+      description: How long ago queries last saw everything in the log.
+      unit: "s"
+      attributes: [partition]
+      gauge:
+        value_type: double
+        async: true
+    spaniel_stored_bytes:
+      enabled: true
+      stability: alpha
+      description: Segments that are only on disk, copies in the cache, and segments in S3.
+      unit: "By"
+      attributes: [tier]
+      gauge:
+        value_type: int
+        async: true

@@ -17,9 +17,11 @@ type health struct {
 // writeHealth answers 200 while queries are served, even if nothing can be stored: taking the node
 // out of service would then only hide the data that it has.
 func writeHealth(w http.ResponseWriter, storage *backend.Storage, mayRead bool) {
-	status, reply := http.StatusOK, health{Status: "ok", Dependencies: map[string]string{"storage": "ok"}}
-	if err := storage.Node().Err(); err != nil {
-		reply.Status, reply.Dependencies["storage"] = "degraded", err.Error()
+	status, reply := http.StatusOK, health{Status: "ok", Dependencies: map[string]string{}}
+	for name, fault := range storage.Node().Faults() {
+		if reply.Dependencies[name] = "ok"; fault != nil {
+			reply.Status, reply.Dependencies[name] = "degraded", fault.Error()
+		}
 	}
 	if !storage.IsReady() {
 		status, reply.Status = http.StatusServiceUnavailable, "unavailable"

@@ -31,6 +31,9 @@ type queryReceiver struct {
 
 func (r *queryReceiver) Start(ctx context.Context, host component.Host) error {
 	storage, err := backend.Find(host, r.config.Storage)
+	if err == nil {
+		err = storage.CheckQueryTimeout(r.config.QueryTimeout)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"maps"
@@ -13,7 +14,6 @@ import (
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/query"
-	"github.com/spanieldb/spaniel/backend/store"
 )
 
 // DatasetInfo describes a dataset over all that is retained.
@@ -30,26 +30,15 @@ type ColumnInfo struct {
 	LastArrival int64
 }
 
-// datasets lists what each part says of the dataset with a slug, or of all if it is empty.
-// Segments come first, the newest first, since theirs are at hand. It adds the parts that it cannot read to failures.
-func (v *view) datasets(slug string, failures *[]string) iter.Seq[column.Dataset] {
+// datasets lists what is known of the dataset with a slug, or of all if it is empty. It adds the parts that it cannot read to failures.
+func (v *view) datasets(ctx context.Context, slug string, failures *[]string) iter.Seq[column.Dataset] {
 	return func(yield func(column.Dataset) bool) {
-		for _, tier := range [...]store.Tier{store.OnDisk, store.InHead} {
-			for _, part := range slices.Backward(v.parts) {
-				if part.Tier() != tier {
-					continue
-				}
-				source, done, err := part.Open()
+		for _, s := range v.snapshots {
+			for d, err := range s.Datasets(ctx) {
 				if err != nil {
 					*failures = append(*failures, err.Error())
-					continue
-				}
-				catalog := source.Catalog()
-				done()
-				for _, d := range catalog {
-					if (slug == "" || event.Slug(d.Name) == slug) && !yield(d) {
-						return
-					}
+				} else if (slug == "" || event.Slug(d.Name) == slug) && !yield(d) {
+					return
 				}
 			}
 		}
@@ -57,11 +46,11 @@ func (v *view) datasets(slug string, failures *[]string) iter.Seq[column.Dataset
 }
 
 // Datasets lists the datasets by slug. Each is named as it was last written.
-func (e *Engine) Datasets() ([]DatasetInfo, error) {
+func (e *Engine) Datasets(ctx context.Context) ([]DatasetInfo, error) {
 	v, _ := e.open(false) // checkComplete reports the same below
 	defer v.close()
 	infos, columns := map[string]DatasetInfo{}, map[[2]string]bool{}
-	for d := range v.datasets("", &v.Missing) {
+	for d := range v.datasets(ctx, "", &v.Missing) {
 		info := infos[event.Slug(d.Name)]
 		if info.Slug = event.Slug(d.Name); d.LastArrival >= info.LastArrival {
 			info.Name, info.LastArrival = d.Name, d.LastArrival
@@ -78,11 +67,11 @@ func (e *Engine) Datasets() ([]DatasetInfo, error) {
 }
 
 // Columns lists by name the columns of the dataset with a slug, or of all if it is empty.
-func (e *Engine) Columns(slug string) ([]ColumnInfo, error) {
+func (e *Engine) Columns(ctx context.Context, slug string) ([]ColumnInfo, error) {
 	v, _ := e.open(false) // checkComplete reports the same below
 	defer v.close()
 	infos, found := map[string]ColumnInfo{}, slug == ""
-	for d := range v.datasets(slug, &v.Missing) {
+	for d := range v.datasets(ctx, slug, &v.Missing) {
 		found = true
 		for _, c := range d.Columns {
 			if !event.IsHidden(c.Name) {
@@ -110,14 +99,14 @@ var relational = regexp.MustCompile(`^(root|parent|child|any[23]?|none)\.`)
 
 // checkNames refuses an unknown dataset, and warns of each column that the dataset has never had.
 // It stops reading catalogs once it has met every name, which is mostly in the first.
-func (v *view) checkNames(plan *query.Plan) (warnings []string, err error) {
+func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
 	unseen, found := plan.Uses(), plan.Dataset == ""
 	if found && len(unseen) == 0 {
 		return nil, nil
 	}
 	var failures []string
 	var read []column.Dataset
-	for d := range v.datasets(plan.Dataset, &failures) {
+	for d := range v.datasets(ctx, plan.Dataset, &failures) {
 		found, read = true, append(read, d)
 		if unseen = slices.DeleteFunc(unseen, func(u query.Use) bool { return hasColumn(d, u.Column) }); len(unseen) == 0 {
 			return nil, nil

@@ -3,25 +3,30 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/spanieldb/spaniel/backend/query"
-	"github.com/spanieldb/spaniel/backend/scan"
+	"github.com/spanieldb/spaniel/backend/burst"
 	"github.com/spanieldb/spaniel/backend/store"
 )
 
 // Partition is what the engine needs of one.
 type Partition interface {
 	Snapshot() *store.Snapshot
-	// FreshUntil is the last moment at which a snapshot would have had everything in the log.
-	FreshUntil() time.Time
+	Freshness() Freshness
 }
+
+// Freshness says how up to date something is.
+type Freshness struct {
+	// Until is the last moment at which it had everything in the log, or zero if it never has.
+	Until time.Time
+	// Fault, unless nil, is what keeps it from having more.
+	Fault error
+}
+
+// Partitions gives all that there are, and how fresh that list is.
+type Partitions func() ([]Partition, Freshness)
 
 // Options bounds the work of queries.
 type Options struct {
@@ -31,17 +36,19 @@ type Options struct {
 	// MaxLag is how far behind its log a partition may be before it counts as missing.
 	MaxLag time.Duration
 	Now    func() time.Time
+	// Burst, unless nil, runs large scans of segments that are only in the bucket.
+	Burst *burst.Caller
 }
 
 // Engine is safe for concurrent use.
 type Engine struct {
 	options    Options
-	partitions []Partition
+	partitions Partitions
 	memory     memory
 }
 
 // New makes an engine over partitions.
-func New(partitions []Partition, options Options) *Engine {
+func New(partitions Partitions, options Options) *Engine {
 	return &Engine{options: options, partitions: partitions, memory: memory{limit: options.TotalBytes}}
 }
 
@@ -58,87 +65,28 @@ func (e *IncompleteError) Error() string {
 	return "some data cannot be read: " + strings.Join(e.Missing, "; ")
 }
 
+// InLambda is the tier of the segments that the function has scanned.
+const InLambda store.Tier = "lambda"
+
 // Coverage says what an answer is made of.
 type Coverage struct {
 	// Missing is as in IncompleteError. It is empty unless a partial answer was allowed.
 	Missing    []string
+	Warnings   []string
 	FreshUntil time.Time
 	RowsRead   int64
 	BytesRead  int64
+	// S3Requests counts the reads of segments, by the node and by the function.
+	S3Requests int64
 	// Parts counts, by tier, the heads and segments that the time range reached.
 	Parts map[store.Tier]int
+	Calls []burst.Call
 }
 
-// view is one request's snapshot of every partition.
-type view struct {
-	Coverage
-	engine       *Engine
-	allowPartial bool
-	snapshots    []*store.Snapshot
-	parts        []*store.Part // less those that have failed
-	budget       *budget
-}
-
-// open takes the snapshots. The view must be closed, also after an error.
-func (e *Engine) open(allowPartial bool) (*view, error) {
-	now := e.options.Now()
-	v := &view{engine: e, allowPartial: allowPartial, Coverage: Coverage{FreshUntil: now}, budget: e.memory.open(e.options.QueryBytes)}
-	for i, p := range e.partitions {
-		fresh := p.FreshUntil() // before the snapshot, which then has at least as much
-		if fresh.Before(v.FreshUntil) {
-			v.FreshUntil = fresh
-		}
-		if now.Sub(fresh) > e.options.MaxLag {
-			v.Missing = append(v.Missing, fmt.Sprintf("partition %d has not been up to date since %s", i, fresh.UTC().Format(time.RFC3339)))
-		}
-		s := p.Snapshot()
-		v.snapshots = append(v.snapshots, s)
-		for i := range s.Parts {
-			v.parts = append(v.parts, &s.Parts[i])
-		}
+// LambdaTime is the sum of the calls' times.
+func (c *Coverage) LambdaTime() (total time.Duration) {
+	for _, call := range c.Calls {
+		total += call.Time()
 	}
-	return v, v.checkComplete()
-}
-
-func (v *view) checkComplete() error {
-	if len(v.Missing) > 0 && !v.allowPartial {
-		return &IncompleteError{v.Missing}
-	}
-	return nil
-}
-
-// close lets the snapshots go. The budget stays charged until it is released.
-func (v *view) close() {
-	for _, s := range v.snapshots {
-		v.BytesRead += s.BytesRead.Load()
-		s.Release()
-	}
-	v.snapshots, v.parts = nil, nil
-}
-
-// scan runs passes over the parts in the plan's time range. If some cannot be read, and that is allowed,
-// it runs them all again without those, so that no part is counted in half.
-func (v *view) scan(ctx context.Context, plan *query.Plan, passes func(scan.Job) (scan.Report, error)) error {
-	for {
-		job := scan.Job{Plan: plan, Workers: v.engine.options.Workers, Budget: v.budget}
-		v.Parts = map[store.Tier]int{store.InHead: 0, store.OnDisk: 0}
-		for _, part := range v.parts {
-			if part.Overlaps(plan.Grid) {
-				job.Inputs = append(job.Inputs, part)
-				v.Parts[part.Tier()]++
-			}
-		}
-		report, err := passes(job)
-		if v.RowsRead = report.RowsRead; err != nil || len(report.Failed) == 0 {
-			return err
-		}
-		for _, index := range slices.Sorted(maps.Keys(report.Failed)) {
-			v.Missing = append(v.Missing, report.Failed[index].Error())
-			v.parts = slices.DeleteFunc(v.parts, func(part *store.Part) bool { return part == job.Inputs[index] })
-		}
-		if err := errors.Join(ctx.Err(), v.checkComplete()); err != nil {
-			return err
-		}
-		v.budget.release()
-	}
+	return total
 }

@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"net/http"
 	"os"
 	"testing"
@@ -85,15 +87,16 @@ type lagging struct {
 	fresh time.Time
 }
 
-func (p lagging) FreshUntil() time.Time { return p.fresh }
+func (p lagging) Freshness() engine.Freshness { return engine.Freshness{Until: p.fresh} }
 
 func TestALaggingPartitionMakesTheAnswerIncomplete(t *testing.T) {
 	s := querytest.Start(t)
-	empty, err := store.Open(t.TempDir(), s.Options.Store)
+	empty, err := store.Open(t.Context(), t.TempDir(), s.Options.Store)
 	require.NoError(t, err)
 	fresh := s.Now()
 	s.Advance(s.Options.Engine.MaxLag)
-	e := engine.New([]engine.Partition{lagging{empty, s.Now()}, lagging{empty, fresh}}, s.Options.Engine)
+	partitions := []engine.Partition{lagging{empty, s.Now()}, lagging{empty, fresh}}
+	e := engine.New(func() ([]engine.Partition, engine.Freshness) { return partitions, engine.Freshness{Until: s.Now()} }, s.Options.Engine)
 	result, err := run(t.Context(), t, e, light, false)
 	require.NoError(t, err)
 	assert.Equal(t, fresh, result.FreshUntil)
@@ -109,11 +112,14 @@ func TestALaggingPartitionMakesTheAnswerIncomplete(t *testing.T) {
 	assert.Equal(t, incomplete.Missing, result.Missing)
 }
 
+// footerBytes reads a segment's trailer. The seconds of its blocks lie before the footer.
+func footerBytes(stored []byte) int { return int(binary.LittleEndian.Uint64(stored[len(stored)-12:])) }
+
 func TestAnUnreadableSegmentIsNamedAndNeverCountedInPart(t *testing.T) {
 	for name, spoil := range map[string]func(t *testing.T, path string){
 		"removed": func(t *testing.T, path string) { require.NoError(t, os.Remove(path)) },
 		"one block of many damaged": func(t *testing.T, path string) {
-			querytest.Rewrite(t, path, func(stored []byte) []byte { return querytest.Flipped(stored, 30) })
+			querytest.Rewrite(t, path, func(stored []byte) []byte { return querytest.Flipped(stored, bytes.LastIndex(stored, []byte("SPSG"))-footerBytes(stored)-30) })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

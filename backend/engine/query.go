@@ -11,7 +11,6 @@ import (
 // Result is the answer to a query. Its memory counts against the budget until Close.
 type Result struct {
 	*Coverage
-	Warnings []string
 	// Totals has the groups over the whole time range, in bucket 0.
 	Totals Table
 	// Series has the same groups, in the same order, by time bucket. It is empty if the plan wants no series.
@@ -35,10 +34,10 @@ func (e *Engine) Query(ctx context.Context, plan *query.Plan, allowPartial bool)
 	defer v.close()
 	r := &Result{Coverage: &v.Coverage, budget: v.budget}
 	if err == nil {
-		r.Warnings, err = v.checkNames(plan)
+		v.Warnings, err = v.checkNames(ctx, plan)
 	}
 	if err == nil {
-		err = v.scan(ctx, plan, func(job scan.Job) (scan.Report, error) { return r.compute(ctx, job) })
+		err = v.scan(ctx, plan, func(job scan.Job) (scan.Report, error) { return r.compute(ctx, v, job) })
 	}
 	if err != nil {
 		r.Close()
@@ -47,8 +46,8 @@ func (e *Engine) Query(ctx context.Context, plan *query.Plan, allowPartial bool)
 	return r, nil
 }
 
-func (r *Result) compute(ctx context.Context, job scan.Job) (scan.Report, error) {
-	all, report, err := scan.Aggregate(ctx, job)
+func (r *Result) compute(ctx context.Context, v *view, job scan.Job) (scan.Report, error) {
+	all, report, err := v.aggregate(ctx, job)
 	if err != nil || len(report.Failed) > 0 {
 		return report, err
 	}
@@ -61,8 +60,9 @@ func (r *Result) compute(ctx context.Context, job scan.Job) (scan.Report, error)
 		r.Series = Table{all, chosen}
 	default:
 		var second scan.Report
-		r.Series.Partial, r.Series.Chosen, second, err = scan.AggregateGroups(ctx, job, totals, chosen)
-		report.RowsRead, report.Failed = report.RowsRead+second.RowsRead, second.Failed
+		job.Only, r.Series.Chosen = totals.Select(chosen)
+		r.Series.Partial, second, err = v.aggregate(ctx, job)
+		report.Add(second)
 	}
 	return report, err
 }

@@ -42,7 +42,7 @@ type Reader interface {
 
 // Position is how far a partition has been read.
 type Position struct {
-	// Log is the id of the Kafka topic. It is empty for the embedded log, and before anything is read.
+	// Log identifies the log, as a Kafka topic's id does. It is empty before anything is read.
 	Log    string `json:"log,omitempty"`
 	Offset Offset `json:"offset"`
 	// Earlier has how far other logs had been read, so that going back to one repeats nothing.

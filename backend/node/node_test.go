@@ -36,7 +36,7 @@ func TestAFullDiskRefusesWritesForNowAndStillSealsAndAnswers(t *testing.T) {
 	_, err := s.Producer.Traces(t.Context(), querytest.Spans(3, 1))
 	require.ErrorContains(t, err, "nearly full")
 	assert.False(t, consumererror.IsPermanent(err))
-	require.ErrorContains(t, s.Node.Err(), "nearly full")
+	require.ErrorContains(t, s.Node.Faults()["storage"], "nearly full")
 	s.Flush()
 	assert.Equal(t, 2, s.Rows())
 }

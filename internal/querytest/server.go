@@ -56,7 +56,7 @@ func Start(t testing.TB, changes ...func(*node.Options)) *Server {
 		Store: store.Options{BlockRows: column.MaxBlockRows, SegmentRows: 1 << 20, HeadBytes: gib, Retention: year},
 		Ingest: ingest.Options{
 			Window:  ingest.WindowOptions{Spans: 1 << 20, Age: year},
-			HeadAge: year, Tick: year / 1000, Now: s.Now, Logger: zap.NewNop(), OnDuplicates: func(int) {},
+			HeadAge: year, Tick: year / 1000, Now: s.Now, Logger: zap.NewNop(), OnDuplicates: func(int) {}, OnRejected: func() {},
 		},
 		Engine: engine.Options{Workers: 2, QueryBytes: gib, TotalBytes: gib, MaxLag: time.Minute, Now: s.Now},
 	}
@@ -98,7 +98,7 @@ func (s *Server) Open(changes ...func(*node.Options)) (err error) {
 	routes := api.NewRouter(zap.NewNop(), time.Minute)
 	honeycomb.Register(routes, s.Node)
 	jaeger.Register(routes, s.Node.Engine)
-	s.routes, s.Producer = routes, otlp.NewProducer(s.Node, s.Now)
+	s.routes, s.Producer = routes, otlp.NewProducer(s.Node.Log(), s.Now)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package honeycomb
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -20,8 +21,8 @@ type dataset struct {
 	LastWritten time.Time `json:"last_written_at"`
 }
 
-func (h routes) listDatasets() ([]dataset, error) {
-	infos, err := h.node.Datasets()
+func (h routes) listDatasets(ctx context.Context) ([]dataset, error) {
+	infos, err := h.node.Datasets(ctx)
 	list := make([]dataset, len(infos))
 	for i, info := range infos {
 		list[i] = dataset{info.Name, info.Slug, info.Columns, time.Unix(info.LastArrival, 0).UTC()}
@@ -29,8 +30,8 @@ func (h routes) listDatasets() ([]dataset, error) {
 	return list, err
 }
 
-func (h routes) datasets(w http.ResponseWriter, _ *http.Request) error {
-	list, err := h.listDatasets()
+func (h routes) datasets(w http.ResponseWriter, r *http.Request) error {
+	list, err := h.listDatasets(r.Context())
 	if err == nil {
 		api.WriteJSON(w, http.StatusOK, list)
 	}
@@ -38,7 +39,7 @@ func (h routes) datasets(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (h routes) dataset(w http.ResponseWriter, r *http.Request) error {
-	list, err := h.listDatasets()
+	list, err := h.listDatasets(r.Context())
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func columnOf(info engine.ColumnInfo) column {
 }
 
 func (h routes) columns(w http.ResponseWriter, r *http.Request) error {
-	infos, err := h.node.Columns(event.Selector(r.PathValue("dataset")))
+	infos, err := h.node.Columns(r.Context(), event.Selector(r.PathValue("dataset")))
 	if err != nil {
 		return err
 	}

@@ -32,11 +32,19 @@ type times struct {
 }
 
 type stats struct {
-	RowsRead   int64              `json:"rows_read"`
-	BytesRead  int64              `json:"bytes_read"`
-	Segments   map[store.Tier]int `json:"segments"`
-	FreshUntil time.Time          `json:"fresh_until"`
-	ElapsedMs  float64            `json:"elapsed_ms"`
+	RowsRead    int64              `json:"rows_read"`
+	BytesRead   int64              `json:"bytes_read"`
+	Segments    map[store.Tier]int `json:"segments"`
+	S3Requests  int64              `json:"s3_requests"`
+	LambdaCalls int                `json:"lambda_calls"`
+	LambdaMs    float64            `json:"lambda_ms"`
+	FreshUntil  time.Time          `json:"fresh_until,omitzero"`
+	ElapsedMs   float64            `json:"elapsed_ms"`
+}
+
+func statsOf(c *engine.Coverage, elapsed time.Duration) stats {
+	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+	return stats{c.RowsRead, c.BytesRead, c.Parts, c.S3Requests, len(c.Calls), milliseconds(c.LambdaTime()), c.FreshUntil.UTC(), milliseconds(elapsed)}
 }
 
 // resultWriter streams the entries of a reply, which may be a million.
@@ -54,7 +62,7 @@ func WriteResult(out io.Writer, plan *query.Plan, result *engine.Result, elapsed
 	opening, err := json.Marshal(summary{
 		Complete: true, Partial: len(result.Missing) > 0, Missing: result.Missing, Warnings: append([]string{}, result.Warnings...),
 		Query: times{plan.Grid.Start, plan.Grid.End, plan.Grid.Step},
-		Stats: stats{result.RowsRead, result.BytesRead, result.Parts, result.FreshUntil.UTC(), float64(elapsed.Microseconds()) / 1000},
+		Stats: statsOf(result.Coverage, elapsed),
 	})
 	w := &resultWriter{out: out, err: err, plan: plan}
 	w.prepare(result.Totals)

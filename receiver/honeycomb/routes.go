@@ -22,6 +22,8 @@ func Register(router *api.Router, n *node.Node) {
 	router.Add(api.Route{Pattern: "GET /1/datasets/{dataset}", Serve: h.dataset})
 	router.Add(api.Route{Pattern: "GET /1/columns/{dataset}", Parameters: []string{"key_name"}, Serve: h.columns})
 	router.Add(api.Route{Pattern: "POST /1/admin/flush", Serve: h.flush, Unhurried: true})
+	router.Add(api.Route{Pattern: "GET /1/admin/gaps", Serve: h.gaps})
+	router.Add(api.Route{Pattern: "POST /1/admin/gaps/{id}/accept", Serve: h.acceptGap})
 }
 
 func (h routes) query(w http.ResponseWriter, r *http.Request) error {
@@ -49,13 +51,5 @@ func (h routes) query(w http.ResponseWriter, r *http.Request) error {
 	defer result.Close()
 	api.Begin(w, http.StatusOK)
 	_ = WriteResult(w, plan, result, time.Since(began)) // it fails only if the client has left
-	return nil
-}
-
-func (h routes) flush(w http.ResponseWriter, r *http.Request) error {
-	if err := h.node.Flush(r.Context()); err != nil {
-		return api.NewProblem(http.StatusServiceUnavailable, "the flush failed: "+err.Error())
-	}
-	api.WriteJSON(w, http.StatusOK, map[string]bool{"flushed": true})
 	return nil
 }

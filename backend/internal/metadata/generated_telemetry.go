@@ -3,10 +3,12 @@
 package metadata
 
 import (
+	"context"
 	"errors"
 	"sync"
 
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/metric/embedded"
 	"go.opentelemetry.io/otel/trace"
 
 	"go.opentelemetry.io/collector/component"
@@ -23,10 +25,18 @@ func Tracer(settings component.TelemetrySettings) trace.Tracer {
 // TelemetryBuilder provides an interface for components to report telemetry
 // as defined in metadata and user config.
 type TelemetryBuilder struct {
-	meter                 metric.Meter
-	mu                    sync.Mutex
-	registrations         []metric.Registration
-	SpanielDuplicateSpans metric.Int64Counter
+	meter                  metric.Meter
+	mu                     sync.Mutex
+	registrations          []metric.Registration
+	SpanielDuplicateSpans  metric.Int64Counter
+	SpanielGaps            metric.Int64ObservableGauge
+	SpanielLagRecords      metric.Int64ObservableGauge
+	SpanielLambdaCalls     metric.Int64Counter
+	SpanielLambdaTime      metric.Float64Counter
+	SpanielRejectedRecords metric.Int64Counter
+	SpanielS3Requests      metric.Int64Counter
+	SpanielStaleness       metric.Float64ObservableGauge
+	SpanielStoredBytes     metric.Int64ObservableGauge
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -38,6 +48,86 @@ type telemetryBuilderOptionFunc func(mb *TelemetryBuilder)
 
 func (tbof telemetryBuilderOptionFunc) apply(mb *TelemetryBuilder) {
 	tbof(mb)
+}
+
+// RegisterSpanielGapsCallback sets callback for observable SpanielGaps metric.
+func (builder *TelemetryBuilder) RegisterSpanielGapsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SpanielGaps, obs: o})
+		return nil
+	}, builder.SpanielGaps)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSpanielLagRecordsCallback sets callback for observable SpanielLagRecords metric.
+func (builder *TelemetryBuilder) RegisterSpanielLagRecordsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SpanielLagRecords, obs: o})
+		return nil
+	}, builder.SpanielLagRecords)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSpanielStalenessCallback sets callback for observable SpanielStaleness metric.
+func (builder *TelemetryBuilder) RegisterSpanielStalenessCallback(cb metric.Float64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerFloat64{inst: builder.SpanielStaleness, obs: o})
+		return nil
+	}, builder.SpanielStaleness)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSpanielStoredBytesCallback sets callback for observable SpanielStoredBytes metric.
+func (builder *TelemetryBuilder) RegisterSpanielStoredBytesCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SpanielStoredBytes, obs: o})
+		return nil
+	}, builder.SpanielStoredBytes)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+type observerInt64 struct {
+	embedded.Int64Observer
+	inst metric.Int64Observable
+	obs  metric.Observer
+}
+
+func (oi *observerInt64) Observe(value int64, opts ...metric.ObserveOption) {
+	oi.obs.ObserveInt64(oi.inst, value, opts...)
+}
+
+type observerFloat64 struct {
+	embedded.Float64Observer
+	inst metric.Float64Observable
+	obs  metric.Observer
+}
+
+func (oi *observerFloat64) Observe(value float64, opts ...metric.ObserveOption) {
+	oi.obs.ObserveFloat64(oi.inst, value, opts...)
 }
 
 // Shutdown unregister all registered callbacks for async instruments.
@@ -62,6 +152,54 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_spaniel_duplicate_spans",
 		metric.WithDescription("Spans that were dropped because they had been stored before. [Alpha]"),
 		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielGaps, err = builder.meter.Int64ObservableGauge(
+		"otelcol_spaniel_gaps",
+		metric.WithDescription("Stretches of the log that were lost, and have not been accepted. [Alpha]"),
+		metric.WithUnit("{gap}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielLagRecords, err = builder.meter.Int64ObservableGauge(
+		"otelcol_spaniel_lag_records",
+		metric.WithDescription("By how many records queries are behind the log. [Alpha]"),
+		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielLambdaCalls, err = builder.meter.Int64Counter(
+		"otelcol_spaniel_lambda_calls",
+		metric.WithDescription("Calls of the function. [Alpha]"),
+		metric.WithUnit("{call}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielLambdaTime, err = builder.meter.Float64Counter(
+		"otelcol_spaniel_lambda_time",
+		metric.WithDescription("The time of the calls of the function, as the node sees it. [Alpha]"),
+		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielRejectedRecords, err = builder.meter.Int64Counter(
+		"otelcol_spaniel_rejected_records",
+		metric.WithDescription("Records of the log that could not be decoded. [Alpha]"),
+		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielS3Requests, err = builder.meter.Int64Counter(
+		"otelcol_spaniel_s3_requests",
+		metric.WithDescription("Requests of the node to S3, retries too. [Alpha]"),
+		metric.WithUnit("{request}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielStaleness, err = builder.meter.Float64ObservableGauge(
+		"otelcol_spaniel_staleness",
+		metric.WithDescription("How long ago queries last saw everything in the log. [Alpha]"),
+		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SpanielStoredBytes, err = builder.meter.Int64ObservableGauge(
+		"otelcol_spaniel_stored_bytes",
+		metric.WithDescription("Segments that are only on disk, copies in the cache, and segments in S3. [Alpha]"),
+		metric.WithUnit("By"),
 	)
 	errs = errors.Join(errs, err)
 	return &builder, errs

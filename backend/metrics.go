@@ -1,0 +1,68 @@
+package backend
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/spanieldb/spaniel/backend/burst"
+	"github.com/spanieldb/spaniel/backend/internal/metadata"
+	"github.com/spanieldb/spaniel/backend/node"
+)
+
+// metrics reports what a node does to the collector's own telemetry. documentation.md lists the metrics.
+type metrics struct{ *metadata.TelemetryBuilder }
+
+func (m metrics) countDuplicates(spans int) {
+	m.SpanielDuplicateSpans.Add(context.Background(), int64(spans))
+}
+
+func (m metrics) countRejected() { m.SpanielRejectedRecords.Add(context.Background(), 1) }
+
+func (m metrics) countRequest(method string) {
+	m.SpanielS3Requests.Add(context.Background(), 1, label("method", method))
+}
+
+func (m metrics) countCall(call burst.Call) {
+	m.SpanielLambdaCalls.Add(context.Background(), 1, label("outcome", string(call.Outcome)))
+	m.SpanielLambdaTime.Add(context.Background(), call.Time().Seconds())
+}
+
+func label(key, value string) metric.MeasurementOption {
+	return metric.WithAttributes(attribute.String(key, value))
+}
+
+// observe has the gauges read from a node until the telemetry shuts down.
+func (m metrics) observe(n *node.Node) error {
+	eachPartition := func(observe func(node.PartitionStatus, metric.ObserveOption)) error {
+		partitions, _ := n.Status()
+		for index, p := range partitions {
+			observe(p, metric.WithAttributes(attribute.Int("partition", index)))
+		}
+		return nil
+	}
+	return errors.Join(
+		m.RegisterSpanielGapsCallback(func(_ context.Context, o metric.Int64Observer) error {
+			return eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Gaps, partition) })
+		}),
+		m.RegisterSpanielLagRecordsCallback(func(_ context.Context, o metric.Int64Observer) error {
+			return eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Behind, partition) })
+		}),
+		m.RegisterSpanielStalenessCallback(func(_ context.Context, o metric.Float64Observer) error {
+			return eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Lag.Seconds(), partition) })
+		}),
+		m.RegisterSpanielStoredBytesCallback(func(_ context.Context, o metric.Int64Observer) error {
+			partitions, cached := n.Status()
+			var onDisk, inBucket int64
+			for _, p := range partitions {
+				onDisk, inBucket = onDisk+p.DiskBytes, inBucket+p.BucketBytes
+			}
+			o.Observe(onDisk, label("tier", "disk"))
+			o.Observe(cached, label("tier", "cache"))
+			o.Observe(inBucket, label("tier", "s3"))
+			return nil
+		}),
+	)
+}

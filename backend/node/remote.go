@@ -1,0 +1,64 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/backend/blob/s3"
+	"github.com/spanieldb/spaniel/backend/burst"
+	"github.com/spanieldb/spaniel/backend/cloud"
+	"github.com/spanieldb/spaniel/backend/store"
+)
+
+// BucketOptions is the S3 tier.
+type BucketOptions struct {
+	s3.Options
+	CacheBytes    int64
+	DeletionDelay time.Duration
+}
+
+// LambdaOptions is the function that scans the bucket. The node sets the Function and Bucket of its Burst.
+type LambdaOptions struct {
+	cloud.Service
+	Function string
+	Burst    burst.Options
+}
+
+func (n *Node) openRemote(ctx context.Context) (err error) {
+	options := n.options.Bucket
+	if options == nil {
+		return nil
+	}
+	if n.s3, err = s3.Open(ctx, options.Options); err != nil {
+		return fmt.Errorf("s3: %w", err)
+	}
+	n.onClose(n.s3.Close)
+	if err := n.s3.CheckConditionalWrites(ctx); err != nil {
+		return fmt.Errorf("s3: %w", err)
+	}
+	cache, err := blob.NewCache(filepath.Join(n.options.Folder, "extents"), options.CacheBytes)
+	n.options.Store.Bucket = &store.Bucket{Store: n.s3, Cache: cache, DeletionDelay: options.DeletionDelay}
+	if err != nil || n.options.Lambda == nil {
+		return err
+	}
+	lambda := *n.options.Lambda
+	function, err := burst.OpenLambda(ctx, lambda.Service, lambda.Function, lambda.Burst.Concurrency)
+	if err != nil {
+		return fmt.Errorf("lambda: %w", err)
+	}
+	lambda.Burst.Function, lambda.Burst.Bucket = function, n.s3
+	n.options.Engine.Burst = burst.NewCaller(lambda.Burst)
+	n.onClose(function.Close)
+	n.onClose(n.options.Engine.Burst.Close)
+	return nil
+}
+
+func (n *Node) onClose(closer func()) {
+	n.closers = append(n.closers, func() error {
+		closer()
+		return nil
+	})
+}

@@ -1,0 +1,76 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spanieldb/spaniel/backend/manifest"
+	"github.com/spanieldb/spaniel/backend/store"
+)
+
+// Faults gives the fault, or nil, of each thing that the node depends on: storage, and kafka, s3 and lambda if it uses them.
+func (n *Node) Faults() map[string]error {
+	count, fresh := n.journal.count()
+	storage, journal := n.checkDisk(), fresh.Fault
+	for index, p := range n.all() {
+		if storage = errors.Join(storage, p.Err()); journal == nil && index < count {
+			journal = p.log.Err()
+		}
+	}
+	faults := map[string]error{"storage": storage}
+	if n.options.Kafka != nil {
+		faults["kafka"] = journal
+	} else {
+		faults["storage"] = errors.Join(storage, journal)
+	}
+	if n.options.Bucket != nil {
+		faults["s3"] = n.s3.Err()
+	}
+	if caller := n.options.Engine.Burst; caller != nil {
+		faults["lambda"] = caller.Err()
+	}
+	return faults
+}
+
+// PartitionStatus is how one partition is doing.
+type PartitionStatus struct {
+	store.Sizes
+	// Behind is by how many offsets queries are behind the log, and Lag by how long.
+	Behind int64
+	Lag    time.Duration
+}
+
+// Status gives the status of each partition, and the bytes of the copies on disk of what the bucket has.
+func (n *Node) Status() (partitions []PartitionStatus, cachedBytes int64) {
+	queried, _ := n.queried()
+	for index, p := range n.all()[:len(queried)] {
+		fresh := queried[index].Freshness().Until
+		if fresh.IsZero() {
+			fresh = n.opened
+		}
+		partitions = append(partitions, PartitionStatus{p.store.Sizes(), p.Behind(), max(p.Now().Sub(fresh), 0)})
+	}
+	if bucket := n.options.Store.Bucket; bucket != nil {
+		cachedBytes, _, _ = bucket.Cache.Usage()
+	}
+	return partitions, cachedBytes
+}
+
+// Gaps lists the gaps by partition.
+func (n *Node) Gaps() (gaps [][]manifest.Gap) {
+	for _, p := range n.all() {
+		gaps = append(gaps, p.store.Gaps())
+	}
+	return gaps
+}
+
+// AcceptGap stops a gap from making answers incomplete, for good. It reports whether there is such a gap.
+func (n *Node) AcceptGap(ctx context.Context, id string) (found bool, err error) {
+	for _, p := range n.all() {
+		if p.store.DropGaps(func(g manifest.Gap) bool { return g.ID == id }) {
+			return true, p.Publish(ctx)
+		}
+	}
+	return false, nil
+}

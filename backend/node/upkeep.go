@@ -1,0 +1,93 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/spanieldb/spaniel/backend/disk"
+)
+
+const (
+	// ticksAfterFailure keeps costly work that is likely to fail again from running all the time.
+	ticksAfterFailure = 60
+	// sweepInterval is how often the bucket is listed for what nothing needs. The first time is at start-up.
+	sweepInterval = 6 * time.Hour
+	// growInterval is how soon a partition that has been added is opened.
+	growInterval = 50 * time.Millisecond
+)
+
+// repeat runs work at once and then after each interval until the node closes. After an error it waits for retry instead.
+func (n *Node) repeat(logger *zap.Logger, what string, interval, retry time.Duration, work func() error) {
+	for {
+		wait := interval
+		if err := work(); err != nil && n.life.Err() == nil {
+			logger.Error(what+" failed", zap.Error(err))
+			wait = retry
+		}
+		select {
+		case <-time.After(wait):
+		case <-n.life.Done():
+			return
+		}
+	}
+}
+
+func (n *Node) maintain(p *partition) {
+	retry := ticksAfterFailure * p.Tick
+	if n.options.Bucket != nil {
+		n.running.Go(func() {
+			n.repeat(p.Logger, "Sweeping the bucket", sweepInterval, retry, func() error { return p.store.SweepOrphans(n.life) })
+		})
+	}
+	n.repeat(p.Logger, "Merging or deleting segments", p.Tick, retry, func() error {
+		n.expire(p)
+		return errors.Join(p.store.Merge(n.life, false), p.store.DeleteGarbage(n.life))
+	})
+}
+
+func (n *Node) expire(p *partition) {
+	p.store.Expire(p.Now(), n.options.MaxBytes/int64(len(n.all())))
+}
+
+// watch does the upkeep that is not of one partition.
+func (n *Node) watch() {
+	logger, tick := n.options.Ingest.Logger, n.options.Ingest.Tick
+	if caller := n.options.Engine.Burst; caller != nil {
+		n.running.Go(func() {
+			n.repeat(logger, "Sweeping spilled results", sweepInterval, sweepInterval, func() error { return caller.SweepSpills(n.life) })
+		})
+	}
+	if n.options.Bucket != nil {
+		n.running.Go(func() { n.repeat(logger, "Checking the disk", tick, ticksAfterFailure*tick, n.shrinkCache) })
+	}
+	if n.options.Kafka != nil {
+		n.repeat(logger, "Opening a partition", growInterval, time.Second, func() error {
+			count, fresh := n.journal.count()
+			if fresh.Fault = n.grow(n.life, count); fresh.Fault != nil {
+				fresh.Until = n.grown.Load().Until
+			}
+			n.grown.Store(&fresh)
+			return fresh.Fault
+		})
+	}
+}
+
+// shrinkCache leaves twice the least free disk, so that copies never keep new rows out.
+func (n *Node) shrinkCache() error {
+	free, err := disk.Free(n.options.Folder)
+	if short := 2*n.options.MinFreeBytes - free; err == nil && short > 0 {
+		n.options.Store.Bucket.Cache.Free(short)
+	}
+	return err
+}
+
+func (n *Node) checkDisk() error {
+	free, err := disk.Free(n.options.Folder)
+	if err == nil && free < n.options.MinFreeBytes {
+		return fmt.Errorf("the disk of %s is nearly full: %d MiB are free, and %d are kept for sealing", n.options.Folder, free>>20, n.options.MinFreeBytes>>20)
+	}
+	return err
+}
