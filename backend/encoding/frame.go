@@ -90,6 +90,10 @@ func (r *Reader) Decompress(dst []byte) []byte {
 	if len(stored) == size {
 		return append(dst, stored...)
 	}
+	if len(stored) > size { // no writer makes this, and the LZ4 decoder faults when it has no room at all
+		r.Fail("an LZ4 block is longer than its content")
+		return dst
+	}
 	start := len(dst)
 	dst = slices.Grow(dst, size)[:start+size]
 	if n, err := lz4.UncompressBlock(stored, dst[start:]); err != nil || n != size {

@@ -64,6 +64,7 @@ func FuzzDecoders(f *testing.F) {
 			}
 		}
 	}
+	f.Add(append([]byte{0, 27, 0, 0, 0}, bytes.Repeat([]byte{0x30}, 27)...), uint8(1)) // an LZ4 block that claims to hold nothing
 	f.Fuzz(func(t *testing.T, stored []byte, n uint8) {
 		encoding.ReadPacked(encoding.NewReader(stored), make([]uint32, n))
 		encoding.ReadPacked(encoding.NewReader(stored), make([]uint64, n))
