@@ -94,8 +94,12 @@ func (a asker) request() *request {
 	for range pick(a.dice, 0, 0, 1, 1, 1, 2, 2, 3) {
 		q.Breakdowns = append(q.Breakdowns, a.column())
 	}
-	if a.oneIn(10) {
+	switch a.IntN(20) {
+	case 0, 1:
 		a.crowd(q)
+	case 2: // the most distinct values in one group
+		q.Filters, q.Breakdowns = nil, nil
+		q.Calculations = append(q.Calculations, calculation{"COUNT_DISTINCT", pick(a.dice, "serial", "request", "trace.span_id")})
 	}
 	a.chooseRanking(q)
 	if q.Limit = pick(a.dice, 0, 1, 3, 10, 100, 1000); !q.series && a.oneIn(6) {
