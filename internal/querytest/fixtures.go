@@ -2,7 +2,6 @@ package querytest
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"net/http"
@@ -51,15 +50,9 @@ func AllTime(fields string) string { return `{"start_time":0,"end_time":2e10,` +
 // Results runs a query of AllTime, and gives the data of its results.
 func (s *Server) Results(fields string) (results []map[string]any) {
 	s.t.Helper()
-	status, body := s.Do(http.MethodPost, Totals, AllTime(fields))
-	require.Equal(s.t, http.StatusOK, status, body)
-	var reply struct {
-		Data struct {
-			Results []struct{ Data map[string]any }
-		}
-	}
-	require.NoError(s.t, json.Unmarshal([]byte(body), &reply))
-	for _, result := range reply.Data.Results {
+	answer := s.Ask(Totals, AllTime(fields))
+	require.Equal(s.t, http.StatusOK, answer.Status, answer)
+	for _, result := range answer.Data.Results {
 		results = append(results, result.Data)
 	}
 	return results

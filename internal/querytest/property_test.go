@@ -15,8 +15,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/spanieldb/spaniel/backend/cloud"
 	"github.com/spanieldb/spaniel/backend/node"
 	"github.com/spanieldb/spaniel/backend/segment"
+	"github.com/spanieldb/spaniel/internal/fakeaws"
 )
 
 var (
@@ -37,6 +39,7 @@ const (
 
 func TestRepliesMatchTheEvaluator(t *testing.T) {
 	var asked, answered int
+	byTier := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			defer func() {
@@ -45,11 +48,15 @@ func TestRepliesMatchTheEvaluator(t *testing.T) {
 				}
 			}()
 			r := newRound(t, seed)
+			r.byTier = byTier
 			r.play()
 			asked, answered = asked+stages*queriesPerStage, answered+r.answered
 		})
 	}
-	t.Logf("%d rounds, %d queries, of which %d found rows", *rounds, asked, answered)
+	t.Logf("%d rounds, %d queries, of which %d found rows; queries by tier: %v", *rounds, asked, answered, byTier)
+	if *rounds >= 2*largeEvery {
+		require.Len(t, byTier, 4, "every tier must have been read")
+	}
 }
 
 // round is one data folder, and what the evaluator knows to be in it.
@@ -65,6 +72,10 @@ type round struct {
 	// repeatable is the items that were sent since the partitions last changed, and so are known as duplicates.
 	repeatable []item
 	answered   int
+	byTier     map[string]int // the queries that have read each
+
+	bucket *fakeaws.S3 // if not nil, the folder moves to it at some start
+	lambda cloud.Service
 }
 
 func newRound(t *testing.T, seed uint64) *round {
@@ -72,6 +83,10 @@ func newRound(t *testing.T, seed uint64) *round {
 	r := &round{traffic: newTraffic(d), t: t, items: pick(d, 8, 100, 600, 3000), columns: map[string]map[string]bool{allDatasets: {}}}
 	if seed%largeEvery == 0 {
 		r.items = 32_000
+	}
+	if seed/largeEvery%2 == 1 || seed%2 == 1 {
+		r.bucket = fakeaws.StartS3(t)
+		r.lambda = fakeaws.StartLambda(t, r.bucket.Runner())
 	}
 	r.server = Start(t, r.chooseLayout)
 	return r
@@ -86,6 +101,12 @@ func (r *round) chooseLayout(o *node.Options) {
 	o.Store.Cache = segment.NewCache(pick(r.dice, 1, 64<<20, 64<<20))
 	o.Ingest.HeadAge, o.Ingest.Tick = headAge, pick(r.dice, 5*time.Millisecond, time.Hour)
 	o.Engine.Workers = pick(r.dice, 1, 2, 2, 5)
+	if r.bucket != nil && (r.oneIn(2) || o.Bucket != nil) {
+		WithBucket(r.bucket, pick[int64](r.dice, 0, 0, 0, 30<<10, 1<<30))(o)
+		if o.Lambda = nil; r.oneIn(2) {
+			WithLambda(r.lambda, pick(r.dice, 1, 3, 50))(o)
+		}
+	}
 }
 
 func (r *round) play() {
@@ -171,6 +192,12 @@ func (r *round) checkQuery(q *request) {
 	if len(got.Data.Results) > 0 && got.Data.Results[0].Rows > 0 {
 		r.answered++
 	}
+	for tier, segments := range got.Stats.Segments {
+		if segments > 0 {
+			r.byTier[tier]++
+		}
+	}
+	require.NotContains(r.t, fmt.Sprint(got.Warnings), "Lambda", "the node must not have stood in for the function")
 }
 
 func (r *round) checkTrace(of item) {

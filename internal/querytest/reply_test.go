@@ -13,6 +13,7 @@ import (
 
 type reply struct {
 	Warnings []string
+	Stats    Stats
 	Query    struct {
 		StartTime   int64 `json:"start_time"`
 		EndTime     int64 `json:"end_time"`

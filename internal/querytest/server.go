@@ -98,18 +98,18 @@ func (s *Server) Open(changes ...func(*node.Options)) (err error) {
 	routes := api.NewRouter(zap.NewNop(), time.Minute)
 	honeycomb.Register(routes, s.Node)
 	jaeger.Register(routes, s.Node.Engine)
-	s.routes, s.Producer = routes, otlp.NewProducer(s.Node.Log(), s.Now)
+	s.routes, s.Producer = routes, otlp.NewProducer(s.Node.Log(), s.Options.Ingest.Now)
 	return nil
 }
 
-// Send returns once queries see the spans.
+// Send returns once the spans are durable. With the embedded log, queries then see them.
 func (s *Server) Send(traces ptrace.Traces) {
 	s.t.Helper()
 	_, err := s.Producer.Traces(s.t.Context(), traces)
 	require.NoError(s.t, err)
 }
 
-// SendLogs returns once queries see the log records.
+// SendLogs is Send for log records.
 func (s *Server) SendLogs(logs plog.Logs) {
 	s.t.Helper()
 	_, err := s.Producer.Logs(s.t.Context(), logs)
