@@ -196,6 +196,7 @@ func (c *Consumer) cut(ctx context.Context) error {
 
 // jump seals all that came before a break in the log, and goes on after it.
 func (c *Consumer) jump(ctx context.Context, b *log.Break) error {
+	c.update(func(s *state) { s.jumping = true })
 	if b.Loss != "" {
 		c.Logger.Error("Records are lost: queries of their time are incomplete until the gap is accepted", zap.String("reason", b.Loss))
 	}
@@ -210,6 +211,6 @@ func (c *Consumer) jump(ctx context.Context, b *log.Break) error {
 	c.partition.Jump(b)
 	c.wakePublish.send()
 	c.open.From, c.open.To = b.To.Offset, b.To.Offset
-	c.update(func(s *state) { s.applied = b.To.Offset })
+	c.update(func(s *state) { s.applied, s.jumping = b.To.Offset, false })
 	return nil
 }

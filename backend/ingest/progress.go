@@ -12,6 +12,7 @@ import (
 type state struct {
 	applied  log.Offset
 	caughtUp time.Time // the last moment at which nothing was left to apply
+	jumping  bool      // the log has broken off, so applied is no offset of it
 	stopped  error     // why it consumes no more
 
 	// These only count up.
@@ -117,7 +118,7 @@ func (c *Consumer) Seal(ctx context.Context) error {
 func (c *Consumer) FreshUntil() time.Time {
 	now := c.Now()
 	s, _ := c.current()
-	if s.stopped != nil { // the log may have broken off, and then its offsets say nothing
+	if s.jumping {
 		return s.caughtUp
 	}
 	return latest(s.caughtUp, c.log.CompleteAt(s.applied, now))

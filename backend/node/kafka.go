@@ -30,22 +30,32 @@ func openKafka(options kafka.Options) (_ *kafkaJournal, err error) {
 	return j, nil
 }
 
-func (j *kafkaJournal) open(_ context.Context, index int, folder string, p *store.Partition) (log.Reader, error) {
-	from := p.Position()
-	if _, err := os.Stat(folder); err == nil && from.Log == embeddedID {
-		l, err := embedded.Open(folder, from.Offset)
-		if err != nil {
+func (j *kafkaJournal) open(ctx context.Context, index int, folder string, p *store.Partition) (log.Reader, error) {
+	if _, err := os.Stat(folder); err == nil && p.Position().Log == embeddedID {
+		if err := leaveEmbedded(ctx, folder, p); err != nil {
 			return nil, err
 		}
-		if unsealed := l.Behind(from.Offset); unsealed > 0 {
-			err = fmt.Errorf("%s has %d records that are in no segment; start without kafka, and flush", folder, unsealed)
-		}
-		if err := errors.Join(err, l.Close()); err != nil {
-			return nil, err
-		}
-		from = log.Position{} // so that going on in the topic is no loss
 	}
-	return j.topic.Follow(index, from), nil
+	return j.topic.Follow(index, p.Position()), nil
+}
+
+// leaveEmbedded deletes an embedded log that is all in segments, so that going on in the topic is no loss.
+func leaveEmbedded(ctx context.Context, folder string, p *store.Partition) error {
+	l, err := embedded.Open(folder, p.Position().Offset)
+	if err != nil {
+		return err
+	}
+	if unsealed := l.Behind(p.Position().Offset); unsealed > 0 {
+		err = fmt.Errorf("%s has %d records that are in no segment; start without kafka, and flush", folder, unsealed)
+	}
+	if err := errors.Join(err, l.Close()); err != nil {
+		return err
+	}
+	p.Jump(&log.Break{})
+	if err := p.Publish(ctx); err != nil {
+		return err
+	}
+	return os.RemoveAll(folder)
 }
 
 func (j *kafkaJournal) count() (int, engine.Freshness) {
