@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -74,4 +76,15 @@ func TestSetFlagOverridesTheConfig(t *testing.T) {
 	output, err = validate(t, nil, "--set", "extensions.spaniel_storage.partitions=0")
 	require.Error(t, err)
 	assert.Contains(t, output, "partitions is 0")
+}
+
+func TestShippedConfigsListenOnlyOnLoopback(t *testing.T) {
+	for config, listeners := range map[string]int{"local.yaml": 3, "gateway.yaml": 3, "node.yaml": 1} {
+		command := exec.Command(shipped(t, nil).Binary, "print-config", "--config", filepath.Join(configFolder, config))
+		command.Env = []string{"SPANIEL_BUCKET=bucket", "SPANIEL_KAFKA_BROKERS=127.0.0.1:9092,127.0.0.2:9092"}
+		output, err := command.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		assert.Len(t, regexp.MustCompile(`endpoint: \S+:\d+`).FindAll(output, -1), listeners, config)
+		assert.Equal(t, listeners, strings.Count(string(output), "endpoint: 127.0.0.1:"), config)
+	}
 }

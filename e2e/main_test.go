@@ -18,6 +18,8 @@ import (
 
 const repository = ".."
 
+var configFolder = filepath.Join(repository, "config")
+
 // binaries is the folder that has the built commands.
 var binaries string
 
@@ -65,7 +67,7 @@ var listSources = sync.OnceValue(func() error {
 func shipped(t *testing.T, settings instance.Settings) instance.Options {
 	require.NoError(t, listSources())
 	return instance.Options{
-		Binary: filepath.Join(binaries, "spaniel"), Config: filepath.Join(repository, "config", "local.yaml"),
+		Binary: filepath.Join(binaries, "spaniel"), Config: filepath.Join(configFolder, "local.yaml"),
 		DataFolder: t.TempDir(), Settings: settings,
 	}
 }

@@ -72,6 +72,9 @@ func run(ctx context.Context, o options) (err error) {
 	if err := sendSample(ctx, gateway.Client); err != nil {
 		return err
 	}
+	if err := node.AwaitFresh(ctx); err != nil {
+		return err
+	}
 	printGuide(servers, deployment.Lambda, gateway.Client, node.Client)
 	return watch(ctx, servers.Kafka.Child, servers.S3.Child, gateway.Child, node.Child)
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/spanieldb/spaniel/internal/instance"
 )
 
-// kafkaProperties makes one process the only broker and controller. Its arguments are their addresses and a folder.
+// kafkaProperties makes one process the only broker and controller. Its arguments are their addresses.
 const kafkaProperties = `process.roles=broker,controller
 node.id=1
 listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
 advertised.listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@%[2]s
-log.dirs=%[3]s
+log.dirs=kafka
 auto.create.topics.enable=false
 group.initial.rebalance.delay.ms=0
 broker.heartbeat.interval.ms=500
@@ -60,7 +60,7 @@ func (k *Kafka) propertiesFile() string { return filepath.Join(k.folder, "kafka.
 
 func (k *Kafka) format(ctx context.Context) error {
 	const clusterID = "c3BhbmllbC1zdGFjay0wMQ" // any 16 bytes in base64
-	properties := fmt.Sprintf(kafkaProperties, k.Address(), instance.Address(k.controllerPort), filepath.Join(k.folder, "kafka"))
+	properties := fmt.Sprintf(kafkaProperties, k.Address(), instance.Address(k.controllerPort))
 	if err := os.WriteFile(k.propertiesFile(), []byte(properties), 0o600); err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func StartS3(ctx context.Context, tools Tools, folder string) (*S3, error) {
 func (s *S3) Endpoint() string { return "http://" + instance.Address(s.ports[0].http) }
 
 func (s *S3) command(p place) *exec.Cmd {
-	command := exec.Command(p.tools.weed(), "server", "-dir="+p.folder, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
+	command := exec.Command(p.tools.weed(), "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 		"-master.volumeSizeLimitMB=256", "-volume.max=200", "-volume.minFreeSpace=256MiB", "-s3", "-s3.port.iceberg=0",
 		"-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock")
 	for i, part := range weedParts {
