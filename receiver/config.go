@@ -18,6 +18,7 @@ type Config struct {
 	Server       confighttp.ServerConfig `mapstructure:",squash"`
 	Storage      component.ID            `mapstructure:"storage"`
 	QueryTimeout time.Duration           `mapstructure:"query_timeout"`
+	TraceQueries bool                    `mapstructure:"trace_queries"`
 }
 
 func defaultConfig() component.Config {

@@ -18,6 +18,6 @@ func NewFactory() receiver.Factory {
 	return receiver.NewFactory(metadata.Type, defaultConfig, receiver.WithTraces(create, metadata.TracesStability))
 }
 
-func create(_ context.Context, settings receiver.Settings, config component.Config, _ consumer.Traces) (receiver.Traces, error) {
-	return &queryReceiver{config: config.(*Config), settings: settings.TelemetrySettings}, nil
+func create(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Traces) (receiver.Traces, error) {
+	return &queryReceiver{config: config.(*Config), settings: settings.TelemetrySettings, next: next}, nil
 }

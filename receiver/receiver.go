@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/consumer"
 
 	"github.com/spanieldb/spaniel/backend"
 	"github.com/spanieldb/spaniel/receiver/api"
@@ -24,6 +25,8 @@ const drainTime = 5 * time.Second
 type queryReceiver struct {
 	config   *Config
 	settings component.TelemetrySettings
+	next     consumer.Traces
+	tracer   *tracer // nil unless queries are traced
 	server   *http.Server
 	cancel   context.CancelFunc
 	serving  sync.WaitGroup
@@ -48,6 +51,9 @@ func (r *queryReceiver) Start(ctx context.Context, host component.Host) error {
 	requests, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	server.BaseContext = func(net.Listener) context.Context { return requests }
 	r.server, r.cancel = server, cancel
+	if r.tracer != nil {
+		r.serving.Go(func() { r.tracer.send(requests, r.next, r.settings.Logger) })
+	}
 	r.serving.Go(func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			componentstatus.ReportStatus(host, componentstatus.NewFatalErrorEvent(err))
@@ -58,6 +64,10 @@ func (r *queryReceiver) Start(ctx context.Context, host component.Host) error {
 
 func (r *queryReceiver) newServer(ctx context.Context, host component.Host, storage *backend.Storage) (*http.Server, error) {
 	routes := api.NewRouter(r.settings.Logger, r.config.QueryTimeout)
+	if r.config.TraceQueries {
+		r.tracer = newTracer()
+		routes.OnQuery = r.tracer.record
+	}
 	honeycomb.Register(routes, storage.Node())
 	jaeger.Register(routes, storage.Node().Engine)
 	routes.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, storage, true) })

@@ -31,6 +31,7 @@ func (r *Result) Close() { r.budget.release() }
 // Query runs a plan. Unless allowPartial, data that cannot be read gives an *IncompleteError.
 func (e *Engine) Query(ctx context.Context, plan *query.Plan, allowPartial bool) (*Result, error) {
 	v, err := e.open(allowPartial)
+	defer v.show(ctx, plan)
 	defer v.close()
 	r := &Result{Coverage: &v.Coverage, budget: v.budget}
 	if err == nil {
@@ -81,11 +82,13 @@ func (t *Trace) Close() { t.budget.release() }
 
 // Trace finds a trace's rows in all that is retained. The id is in its stored form.
 func (e *Engine) Trace(ctx context.Context, id string, allowPartial bool) (*Trace, error) {
+	plan := query.TracePlan(id)
 	v, err := e.open(allowPartial)
+	defer v.show(ctx, plan)
 	defer v.close()
 	t := &Trace{Coverage: &v.Coverage, budget: v.budget}
 	if err == nil {
-		err = v.scan(ctx, query.TracePlan(id), func(job scan.Job) (report scan.Report, err error) {
+		err = v.scan(ctx, plan, func(job scan.Job) (report scan.Report, err error) {
 			t.Rows, report, err = scan.Collect(ctx, job)
 			return report, err
 		})

@@ -10,6 +10,8 @@ import (
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
 	"github.com/spanieldb/spaniel/backend"
+	"github.com/spanieldb/spaniel/backend/cloud"
+	"github.com/spanieldb/spaniel/internal/fakeaws"
 )
 
 // Host is a component.Host with one extension, under backend.DefaultID.
@@ -34,6 +36,15 @@ func NewHost(t testing.TB, changes ...func(*backend.Config)) Host {
 	t.Cleanup(func() { require.NoError(t, host.Storage.Shutdown(context.Background())) })
 	require.NoError(t, host.Storage.Ready())
 	return host
+}
+
+// WithTiers keeps no published segment on disk, and has a function scan them all.
+func WithTiers(bucket *fakeaws.S3, lambda cloud.Service) func(*backend.Config) {
+	return func(c *backend.Config) {
+		s3 := c.S3.GetOrInsertDefault()
+		s3.Bucket, s3.Prefix, s3.Endpoint, s3.PathStyle, s3.CacheMiB = fakeaws.Bucket, fakeaws.Prefix, bucket.Options().Endpoint, true, 0
+		c.Lambda.Function, c.Lambda.Endpoint, c.Lambda.MinRows = "scan", lambda.Endpoint, 1
+	}
 }
 
 // GetExtensions implements component.Host.

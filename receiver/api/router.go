@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/spanieldb/spaniel/backend/engine"
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
@@ -25,6 +26,16 @@ type Router struct {
 	*http.ServeMux
 	logger  *zap.Logger
 	timeout time.Duration
+	// OnQuery, unless nil, is told of each request that reached the engine, once it has been answered.
+	OnQuery func(Query)
+}
+
+// Query describes a request that reached the engine.
+type Query struct {
+	*engine.Observation
+	Request *http.Request
+	Start   time.Time
+	Problem *Problem // or nil
 }
 
 // NewRouter makes a Router whose routes have the timeout to find their answer.
@@ -53,6 +64,16 @@ func (router *Router) Add(route Route) {
 			defer cancel()
 			r = r.WithContext(ctx)
 		}
+		var p *Problem
+		if router.OnQuery != nil {
+			ctx, observation := engine.Observe(r.Context())
+			r = r.WithContext(ctx)
+			defer func(start time.Time) {
+				if observation.Plan != nil {
+					router.OnQuery(Query{observation, r, start, p})
+				}
+			}(time.Now())
+		}
 		err := checkParameters(r, route.Parameters)
 		if err == nil {
 			err = route.Serve(w, r)
@@ -60,7 +81,7 @@ func (router *Router) Add(route Route) {
 		if err == nil {
 			return
 		}
-		p := problemOf(err)
+		p = problemOf(err)
 		if p.Status == http.StatusInternalServerError {
 			router.logger.Error("A request failed", zap.String("route", route.Pattern), zap.Error(err))
 		}
