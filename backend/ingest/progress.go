@@ -31,6 +31,14 @@ func (s *state) unsealed() int { return s.cuts - s.sealed }
 
 func (s *state) failure() error { return cmp.Or(s.sealFailure, s.publishFailure) }
 
+// failureSince is the failure of a try that came after an earlier state.
+func (s *state) failureSince(earlier state) error {
+	if s.failures == earlier.failures {
+		return nil
+	}
+	return s.failure()
+}
+
 func latest(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
@@ -81,36 +89,39 @@ func (c *Consumer) AwaitApplied(ctx context.Context, offset log.Offset) error {
 	})
 }
 
-// awaitAnew is await that gives up once sealing or publishing fails again.
-func (c *Consumer) awaitAnew(ctx context.Context, reached func(state) (bool, error)) error {
-	before, _ := c.current()
-	c.wakePublish.send()
-	return c.await(ctx, func(s state) (bool, error) {
-		ok, err := reached(s)
-		if err == nil && s.failures > before.failures {
-			err = s.failure()
-		}
-		return ok, err
-	})
-}
-
 // CatchUp returns once queries see all that is in the log now.
 func (c *Consumer) CatchUp(ctx context.Context) error {
-	began := c.Now()
-	return c.awaitAnew(ctx, func(state) (bool, error) { return !c.FreshUntil().Before(began), c.log.Err() })
+	const poll = 10 * time.Millisecond // an idle log gets fresher with no news
+	before, _ := c.current()
+	for began := c.Now(); c.FreshUntil().Before(began); {
+		s, _ := c.current()
+		if err := cmp.Or(s.stopped, c.log.Err(), s.failureSince(before)); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(poll):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 // Seal returns once every row that queries see is in a segment.
 func (c *Consumer) Seal(ctx context.Context) error {
-	var asked int
-	c.update(func(s *state) { s.flushesAsked++; asked = s.flushesAsked })
+	var before state
+	c.update(func(s *state) {
+		s.flushesAsked++
+		before = *s
+	})
 	c.wakeReader.send()
+	c.wakePublish.send()
 	cuts := -1
-	return c.awaitAnew(ctx, func(s state) (bool, error) {
-		if cuts < 0 && s.flushesCut >= asked {
+	return c.await(ctx, func(s state) (bool, error) {
+		if cuts < 0 && s.flushesCut >= before.flushesAsked {
 			cuts = s.cuts
 		}
-		return cuts >= 0 && s.sealed >= cuts, nil
+		return cuts >= 0 && s.sealed >= cuts, s.failureSince(before)
 	})
 }
 

@@ -133,22 +133,19 @@ func (n *Node) Log() log.Writer { return n.journal }
 
 // Flush reads what the log has, seals it, drops what has expired, merges small segments and publishes them.
 func (n *Node) Flush(ctx context.Context) error {
-	count, err := n.openAll(ctx)
-	if err != nil {
+	if err := n.openAll(ctx); err != nil {
 		return err
 	}
 	var group errgroup.Group
-	for index, p := range n.all() {
-		group.Go(func() error { return n.flush(ctx, p, index < count) })
+	for _, p := range n.all() {
+		group.Go(func() error { return n.flush(ctx, p) })
 	}
 	return group.Wait()
 }
 
-func (n *Node) flush(ctx context.Context, p *partition, inLog bool) error {
-	if inLog {
-		if err := p.CatchUp(ctx); err != nil {
-			return err
-		}
+func (n *Node) flush(ctx context.Context, p *partition) error {
+	if err := p.CatchUp(ctx); err != nil {
+		return err
 	}
 	if err := p.Seal(ctx); err != nil {
 		return err

@@ -38,14 +38,6 @@ func (p *partition) Freshness() engine.Freshness {
 	return engine.Freshness{Until: p.FreshUntil(), Fault: cmp.Or(p.log.Err(), p.Err())}
 }
 
-// retired is a partition that a new topic no longer has. It has all that it ever will.
-type retired struct {
-	*partition
-	fresh engine.Freshness
-}
-
-func (r retired) Freshness() engine.Freshness { return r.fresh }
-
 // queried implements engine.Partitions.
 func (n *Node) queried() ([]engine.Partition, engine.Freshness) {
 	count, fresh := n.journal.count()
@@ -55,9 +47,7 @@ func (n *Node) queried() ([]engine.Partition, engine.Freshness) {
 	all := n.all()
 	list := make([]engine.Partition, len(all))
 	for i, p := range all {
-		if list[i] = p; i >= count && !fresh.Until.IsZero() {
-			list[i] = retired{p, fresh}
-		}
+		list[i] = p
 	}
 	return list, fresh
 }
@@ -90,16 +80,16 @@ func (n *Node) countStored(ctx context.Context) (count int, err error) {
 	return count, nil
 }
 
-// openAll opens every partition that the log has now, and gives their number.
-func (n *Node) openAll(ctx context.Context) (int, error) {
+// openAll opens every partition that the log has now.
+func (n *Node) openAll(ctx context.Context) error {
 	for began := n.options.Engine.Now(); ; {
 		if count, fresh := n.journal.count(); fresh.Fault != nil || !fresh.Until.Before(began) {
-			return count, cmp.Or(fresh.Fault, n.grow(ctx, count))
+			return cmp.Or(fresh.Fault, n.grow(ctx, count))
 		}
 		select {
 		case <-time.After(growInterval):
 		case <-ctx.Done():
-			return 0, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }

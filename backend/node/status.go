@@ -11,10 +11,10 @@ import (
 
 // Faults gives the fault, or nil, of each thing that the node depends on: storage, and kafka, s3 and lambda if it uses them.
 func (n *Node) Faults() map[string]error {
-	count, fresh := n.journal.count()
+	_, fresh := n.journal.count()
 	storage, journal := n.checkDisk(), fresh.Fault
-	for index, p := range n.all() {
-		if storage = errors.Join(storage, p.Err()); journal == nil && index < count {
+	for _, p := range n.all() {
+		if storage = errors.Join(storage, p.Err()); journal == nil {
 			journal = p.log.Err()
 		}
 	}
@@ -43,9 +43,8 @@ type PartitionStatus struct {
 
 // Status gives the status of each partition, and the bytes of the copies on disk of what the bucket has.
 func (n *Node) Status() (partitions []PartitionStatus, cachedBytes int64) {
-	queried, _ := n.queried()
-	for index, p := range n.all()[:len(queried)] {
-		fresh := queried[index].Freshness().Until
+	for _, p := range n.all() {
+		fresh := p.FreshUntil()
 		if fresh.IsZero() {
 			fresh = n.opened
 		}

@@ -1,0 +1,103 @@
+package s3_test
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/internal/fakeaws"
+)
+
+func TestABucketAndAFolderKeepTheSameContract(t *testing.T) {
+	folder := blob.Folder(t.TempDir())
+	for name, store := range map[string]blob.Store{"bucket": fakeaws.StartS3(t).Store(), "folder": folder} {
+		t.Run(name, func(t *testing.T) {
+			ctx, part := t.Context(), make([]byte, 3)
+			_, _, err := store.Get(ctx, "a")
+			require.ErrorIs(t, err, fs.ErrNotExist)
+			require.ErrorContains(t, err, store.Name("a"))
+
+			require.NoError(t, store.Put(ctx, "a", blob.Bytes([]byte("012345"))))
+			require.NoError(t, store.ReadAt(ctx, "a", part, 2))
+			assert.Equal(t, "234", string(part))
+			for _, offset := range []int64{4, 6} {
+				require.ErrorIs(t, store.ReadAt(ctx, "a", part, offset), io.EOF)
+			}
+			objects, err := store.List(ctx)
+			require.NoError(t, err)
+			require.Len(t, objects, 1)
+			assert.Equal(t, "a", objects[0].Key)
+			for range 2 {
+				require.NoError(t, store.Delete(ctx, "a"))
+			}
+			require.ErrorIs(t, store.ReadAt(ctx, "a", part, 0), fs.ErrNotExist)
+		})
+	}
+}
+
+func TestAStoreThatIgnoresAConditionIsRefused(t *testing.T) {
+	bucket := fakeaws.StartS3(t)
+	store := bucket.Store()
+	require.NoError(t, store.CheckConditionalWrites(t.Context()))
+	for _, header := range []string{"If-Match", "If-None-Match"} {
+		bucket.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			r.Header.Del(header)
+			server.ServeHTTP(w, r)
+		})
+		require.ErrorContains(t, store.CheckConditionalWrites(t.Context()), "ignores "+header)
+	}
+	assert.Empty(t, bucket.Keys("*"))
+}
+
+func TestOnePassingFaultIsRiddenOut(t *testing.T) {
+	for name, fault := range map[string]fakeaws.Interceptor{
+		"slow down": fakeaws.Outage,
+		"a concurrent write": func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			fakeaws.Refuse(w, http.StatusConflict, "ConditionalRequestConflict")
+		},
+		"a reply that is lost": func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			server.ServeHTTP(httptest.NewRecorder(), r)
+			fakeaws.Refuse(w, http.StatusInternalServerError, "InternalError")
+		},
+		"a reply that breaks off": func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			whole := httptest.NewRecorder()
+			server.ServeHTTP(whole, r)
+			maps.Copy(w.Header(), whole.Header())
+			w.WriteHeader(whole.Code)
+			_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var armed atomic.Bool
+			bucket := fakeaws.StartS3(t)
+			bucket.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				if armed.Swap(false) {
+					fault(w, r, server)
+				} else {
+					server.ServeHTTP(w, r)
+				}
+			})
+			store, part := bucket.Store(), make([]byte, 4)
+			armed.Store(true)
+			tag, err := store.Replace(t.Context(), "a", []byte("first"), "")
+			require.NoError(t, err)
+			armed.Store(true)
+			_, err = store.Replace(t.Context(), "a", []byte("second"), tag)
+			require.NoError(t, err)
+			_, err = store.Replace(t.Context(), "a", []byte("third"), tag)
+			require.ErrorIs(t, err, blob.ErrConflict)
+			armed.Store(true)
+			require.NoError(t, store.ReadAt(t.Context(), "a", part, 1))
+			assert.Equal(t, "econ", string(part))
+			assert.NoError(t, store.Err())
+		})
+	}
+}
