@@ -18,42 +18,39 @@ var AllRows = func() []uint32 {
 // RowReader turns blocks of one source back into whole rows. It is not safe for concurrent use.
 type RowReader struct {
 	source   Source
-	datasets map[string]*datasetColumns
+	datasets map[string][]Info
+	columns  map[string]*Column
 	vector   Vector
 	runs     RunScratch
 }
 
-type datasetColumns struct {
-	names   []string
-	columns []*Column
-}
-
 // NewRowReader reads rows of source.
 func NewRowReader(source Source) *RowReader {
-	return &RowReader{source: source, datasets: map[string]*datasetColumns{}}
+	return &RowReader{source: source, columns: map[string]*Column{}}
 }
 
-func (r *RowReader) columnsOf(dataset string) (*datasetColumns, error) {
-	if known := r.datasets[dataset]; known != nil {
-		return known, nil
-	}
-	catalog, d := r.source.Catalog(), &datasetColumns{}
-	if len(r.datasets) == 0 { // other datasets are likely to follow, and share most columns
-		if err := r.source.Prefetch(columnNames(catalog)); err != nil {
+// openColumns lists a dataset's columns, which are then in r.columns.
+func (r *RowReader) openColumns(dataset string) ([]Info, error) {
+	if r.datasets == nil {
+		catalog := r.source.Catalog()
+		if err := r.source.Prefetch(columnNames(catalog)); err != nil { // other datasets are likely to follow, and share most columns
 			return nil, err
 		}
+		r.datasets = make(map[string][]Info, len(catalog))
+		for _, d := range catalog {
+			r.datasets[d.Name] = d.Columns
+		}
 	}
-	if i := slices.IndexFunc(catalog, func(d Dataset) bool { return d.Name == dataset }); i >= 0 {
-		for _, info := range catalog[i].Columns {
+	for _, info := range r.datasets[dataset] {
+		if _, known := r.columns[info.Name]; !known {
 			c, err := r.source.Column(info.Name)
 			if err != nil {
 				return nil, err
 			}
-			d.names, d.columns = append(d.names, info.Name), append(d.columns, c)
+			r.columns[info.Name] = c
 		}
 	}
-	r.datasets[dataset] = d
-	return d, nil
+	return r.datasets[dataset], nil
 }
 
 func columnNames(catalog []Dataset) (names []string) {
@@ -69,7 +66,7 @@ func columnNames(catalog []Dataset) (names []string) {
 // Read gives the listed rows of a block, which must be in ascending order, with all their fields.
 func (r *RowReader) Read(block int, rows []uint32) (*event.Batch, error) {
 	dataset := r.source.Blocks()[block].Dataset
-	d, err := r.columnsOf(dataset)
+	infos, err := r.openColumns(dataset)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +81,8 @@ func (r *RowReader) Read(block int, rows []uint32) (*event.Batch, error) {
 		}
 		batch.Rows[i].Time = uint64(runs[0].Bucket) * 1e9
 	}
-	for i, c := range d.columns {
-		if err := r.readColumn(batch, d.names[i], c, block, rows); err != nil {
+	for _, info := range infos {
+		if err := r.readColumn(batch, info.Name, r.columns[info.Name], block, rows); err != nil {
 			return nil, err
 		}
 	}
