@@ -36,10 +36,15 @@ func appendCharged[T any](h *Head, s []T, item T) []T {
 
 // put stores a row's value, unless the row has one in that column. code is v's code, or 0 if it is not yet known.
 func (h *Head) put(c *chunk, row int, target *headColumn, v *event.Value, code uint32) {
-	if target.index >= len(c.cells) || c.cells[target.index] == nil {
-		h.startCells(c, target, v)
+	var s *cells
+	if target.index < len(c.cells) {
+		s = c.cells[target.index]
+	} else {
+		s = c.rareCells[target.index]
 	}
-	s := c.cells[target.index]
+	if s == nil {
+		s = h.startCells(c, target, v)
+	}
 	if row < int(s.next) {
 		return
 	}
@@ -65,17 +70,26 @@ func (h *Head) put(c *chunk, row int, target *headColumn, v *event.Value, code u
 	s.count, s.next = s.count+1, int32(row)+1
 }
 
-func (h *Head) startCells(c *chunk, target *headColumn, v *event.Value) {
-	if before := cap(c.cells); target.index >= len(c.cells) {
-		c.cells = append(c.cells, make([]*cells, target.index+1-len(c.cells))...)
-		h.bytes += 8 * (cap(c.cells) - before)
-	}
+func (h *Head) startCells(c *chunk, target *headColumn, v *event.Value) *cells {
 	s := &cells{form: column.Constant, kinds: 1 << v.Kind(), code: h.intern(target, v), first: *v, chunk: c.index}
 	if v.Kind() == event.String { // v's text belongs to the caller
 		s.first.Str = target.dictionary.Text(s.code)
 	}
-	c.cells[target.index], target.cells = s, append(target.cells, s)
+	target.cells = append(target.cells, s)
 	h.bytes += cellsBytes
+	if target.index >= denseColumns {
+		if c.rareCells == nil {
+			c.rareCells = map[int]*cells{}
+		}
+		c.rareCells[target.index] = s
+		return s
+	}
+	if before := cap(c.cells); target.index >= len(c.cells) {
+		c.cells = append(c.cells, make([]*cells, target.index+1-len(c.cells))...)
+		h.bytes += 8 * (cap(c.cells) - before)
+	}
+	c.cells[target.index] = s
+	return s
 }
 
 func (h *Head) noteRow(s *cells, row int) {

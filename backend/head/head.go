@@ -18,10 +18,14 @@ const (
 	// rowsPerLock bounds how long a query waits for the writer.
 	rowsPerLock = 128
 
-	// What Bytes charges for bookkeeping. A column is charged more than it takes,
-	// so that a head of 256 MiB, and so a segment's footer, has at most 65,536 of them.
+	// denseColumns is how many columns a chunk finds by index. A place for each of the others in every
+	// chunk would take memory in the product of their numbers.
+	denseColumns = 1024
+
+	// What Bytes charges for bookkeeping. A column is charged more than it takes, so that a head of 256 MiB,
+	// and so a segment's footer, is full at 65,536 of them. The record that fills it may add its own names.
 	columnBytes = 4096
-	cellsBytes  = 160
+	cellsBytes  = 192
 	streamBytes = 96
 	chunkBytes  = 256
 )
@@ -88,7 +92,9 @@ type chunk struct {
 	column.Block  // Rows counts those that snapshots see
 	index, stream int
 	seconds       []int64
-	cells         []*cells // by column index, while it takes rows
+	// Its cells by column index, while it takes rows: those below denseColumns, and the others.
+	cells     []*cells
+	rareCells map[int]*cells
 }
 
 // origin is an event.Origin whose values have been looked up once for all of its rows.
@@ -222,7 +228,7 @@ func (h *Head) chunkFor(batch *event.Batch, row *event.Row, d *dataset) *chunk {
 		return s.open
 	default:
 		h.bytes -= 8 * cap(s.open.cells)
-		s.open.cells = nil
+		s.open.cells, s.open.rareCells = nil, nil
 	}
 	s.open = &chunk{Block: column.Block{Dataset: d.name, MinSecond: math.MaxInt64}, index: len(h.chunks), stream: s.first}
 	h.chunks = append(h.chunks, s.open)

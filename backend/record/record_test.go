@@ -76,6 +76,38 @@ func TestRowsComeBackFromRecordsThatFitAndSplitNoSpan(t *testing.T) {
 	}
 }
 
+func TestNamesOriginsAndValuesCloseARecord(t *testing.T) {
+	for name, c := range map[string]struct {
+		origins, fields, rows int // the last two for each origin
+		text                  int
+		ownNames              bool
+		want                  int
+	}{
+		"names":             {origins: 300, fields: 64, rows: 1, ownNames: true, want: 3},
+		"origins":           {origins: 3000, fields: 1, rows: 1, want: 3},
+		"bytes of origins":  {origins: 9, fields: 1, rows: 1, text: 400_000, want: 3},
+		"values":            {origins: 1, fields: 1024, rows: 10_000, want: 3},
+		"not a wide origin": {origins: 1, fields: 10, rows: 100, text: 200_000, want: 1},
+	} {
+		w, batch := record.NewWriter(16<<20), &event.Batch{}
+		for origin := range c.origins {
+			fields := make([]event.Field, c.fields)
+			for i := range fields {
+				fields[i] = event.Field{Name: uint32(i), Value: event.StringValue(strings.Repeat("x", c.text))}
+				if c.ownNames {
+					fields[i].Name = uint32(len(batch.Names))
+				}
+				batch.Names = append(batch.Names, fmt.Sprint(len(batch.Names)))
+			}
+			batch.Origins, batch.Rows = append(batch.Origins, event.Origin{Fields: fields}), []event.Row{{Origin: uint32(origin)}}
+			for range c.rows {
+				w.Add(batch, arrival)
+			}
+		}
+		assert.Len(t, w.Finish(arrival), c.want, name)
+	}
+}
+
 func TestDamageIsAnError(t *testing.T) {
 	for what, damaged := range querytest.Damaged(write(record.NewWriter(1<<20), families(8))[0], 1) {
 		_, _, err := new(record.Decoder).Decode(damaged)

@@ -18,6 +18,9 @@ const (
 	Overhead = 64
 	// targetBytes of rows close a record. They are enough to compress well and few enough to apply quickly.
 	targetBytes = 1 << 20
+	// So do these, which take far more room in a head than here: a head's size is checked only between records.
+	// One origin never has targetNames. targetValues counts an origin's fields for each of its rows.
+	targetNames, targetOrigins, targetValues = 8192, 1024, 4 << 20
 	// hasFingerprint is set in a row's class byte.
 	hasFingerprint = 0x80
 )
@@ -30,6 +33,7 @@ type Writer struct {
 	rows           []byte
 	rowCount       int
 	fieldCount     int
+	valueCount     int
 	lastTime       uint64
 	body           []byte
 	records        [][]byte
@@ -76,7 +80,7 @@ func (w *Writer) Add(batch *event.Batch, arrival time.Time) {
 	for i := range batch.Rows {
 		size += batch.Size(batch.Rows[i].Fields)
 	}
-	if size > w.maxBytes || len(w.rows) >= targetBytes {
+	if size > w.maxBytes || w.isFull(index) {
 		w.closeRecord(arrival)
 	}
 	if !w.origins.has(index) {
@@ -95,7 +99,16 @@ func (w *Writer) Add(batch *event.Batch, arrival time.Time) {
 		w.rows = w.appendFields(w.rows, batch, row.Fields)
 		w.lastTime = row.Time
 		w.rowCount++
+		w.valueCount += len(origin.Fields) + len(row.Fields)
 	}
+}
+
+// isFull reports whether the open record should take no more rows of an origin.
+func (w *Writer) isFull(origin uint32) bool {
+	if len(w.rows) >= targetBytes || len(w.names.used) >= targetNames || w.valueCount >= targetValues {
+		return true
+	}
+	return !w.origins.has(origin) && (len(w.origins.used) >= targetOrigins || len(w.origins.bytes) >= targetBytes)
 }
 
 func (w *Writer) appendFields(dst []byte, batch *event.Batch, fields []event.Field) []byte {
@@ -129,7 +142,7 @@ func (w *Writer) closeRecord(arrival time.Time) {
 	record := binary.AppendVarint(format.Append(w.rows[:0]), arrival.UnixMilli())
 	record = encoding.AppendChecksum(encoding.AppendCompressed(record, w.body), 0)
 	w.records = append(w.records, append([]byte(nil), record...))
-	w.rows, w.rowCount, w.fieldCount, w.lastTime = record[:0], 0, 0, 0
+	w.rows, w.rowCount, w.fieldCount, w.valueCount, w.lastTime = record[:0], 0, 0, 0, 0
 }
 
 // Finish gives the records, and leaves the Writer ready for another batch.
