@@ -10,7 +10,7 @@ SEAWEEDFS := .tools/seaweedfs/4.18
 EMULATOR := .tools/emulator/v0.0.0-20261030222936-bef5c4ba774d
 CFN_LINT := .tools/cfn-lint/1.58.0
 
-.PHONY: build lambda demo stack test e2e tools lint generate check-generated clean
+.PHONY: build lambda demo stack test e2e bench tools lint generate check-generated clean
 
 build:
 	go build -o bin/spaniel ./cmd/spaniel
@@ -36,6 +36,12 @@ test:
 e2e: tools $(CFN_LINT) lambda
 	$(dir $(CFN_LINT))bin/cfn-lint --include-checks I --template lambdafn/template.yaml
 	go test -tags stack -count 1 -timeout 15m -run '^TestStack' ./internal/stack ./e2e $(E2E_FLAGS)
+
+# BENCH picks benchmarks by a regular expression.
+BENCH := .
+bench: tools
+	go build -tags lambda.norpc -o bin/ ./cmd/spaniel ./lambdafn
+	go test -tags stack -run '^$$' -bench '$(BENCH)' -timeout 30m ./bench
 
 tools: $(KAFKA) $(SEAWEEDFS) $(EMULATOR)
 

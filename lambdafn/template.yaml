@@ -26,7 +26,7 @@ Parameters:
     MaxValue: 900
   ReservedConcurrency:
     Type: Number
-    Default: 100
+    Default: 500
     MinValue: -1
     Description: The most calls that run at once, taken from the account's quota. With -1, none are reserved and only the quota limits them.
   LogRetentionDays:

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// A request takes about as long to start as to bring maxGap bytes, so extents that near share one.
+	// Extents within maxGap of each other share a request. Requests run at once, so a wider gap would save no time.
 	// In a small object they must be nearer, lest most of what is fetched be gaps.
-	maxGap, gapShare = 512 << 10, 64
+	maxGap, gapShare = 128 << 10, 64
 	// maxSpans bounds the requests for many scattered extents: the smallest gaps are fetched too.
 	maxSpans = 8
 	// maxRequestBytes splits a long span over connections, since one brings less than 100 MB a second.

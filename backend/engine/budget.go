@@ -24,15 +24,18 @@ type memory struct {
 
 // budget accounts for one query. It implements scan.Budget.
 type budget struct {
-	all   *memory
-	limit int64
-	used  atomic.Int64
+	all        *memory
+	limit      int64
+	used, peak atomic.Int64
 }
 
 func (m *memory) open(limit int64) *budget { return &budget{all: m, limit: limit} }
 
 func (b *budget) Charge(bytes int) error {
 	own, all := b.used.Add(int64(bytes)), b.all.used.Add(int64(bytes))
+	for peak := b.peak.Load(); own > peak && !b.peak.CompareAndSwap(peak, own); {
+		peak = b.peak.Load()
+	}
 	switch {
 	case bytes <= 0:
 		return nil

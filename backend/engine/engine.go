@@ -76,6 +76,8 @@ type Coverage struct {
 	FreshUntil time.Time
 	RowsRead   int64
 	BytesRead  int64
+	// MemoryBytes is the most that was charged to the query at once.
+	MemoryBytes int64
 	// S3Requests counts the reads of segments, by the node and by the function.
 	S3Requests int64
 	// Parts counts, by tier, the heads and segments that the time range reached.

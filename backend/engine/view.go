@@ -91,7 +91,7 @@ func (v *view) close() {
 		v.S3Requests += s.Usage.Requests.Load()
 		s.Release()
 	}
-	v.snapshots, v.parts = nil, nil
+	v.snapshots, v.parts, v.MemoryBytes = nil, nil, v.budget.peak.Load()
 }
 
 // scan runs passes over the parts in the plan's time range. If some cannot be read, and that is allowed,

@@ -34,6 +34,7 @@ type times struct {
 type stats struct {
 	RowsRead    int64              `json:"rows_read"`
 	BytesRead   int64              `json:"bytes_read"`
+	MemoryBytes int64              `json:"memory_bytes"`
 	Segments    map[store.Tier]int `json:"segments"`
 	S3Requests  int64              `json:"s3_requests"`
 	LambdaCalls int                `json:"lambda_calls"`
@@ -44,7 +45,7 @@ type stats struct {
 
 func statsOf(c *engine.Coverage, elapsed time.Duration) stats {
 	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-	return stats{c.RowsRead, c.BytesRead, c.Parts, c.S3Requests, len(c.Calls), milliseconds(c.LambdaTime()), c.FreshUntil.UTC(), milliseconds(elapsed)}
+	return stats{c.RowsRead, c.BytesRead, c.MemoryBytes, c.Parts, c.S3Requests, len(c.Calls), milliseconds(c.LambdaTime()), c.FreshUntil.UTC(), milliseconds(elapsed)}
 }
 
 // resultWriter streams the entries of a reply, which may be a million.
