@@ -3,7 +3,6 @@ package otlp
 import (
 	"cmp"
 	"encoding/binary"
-	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -14,47 +13,10 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// storedRow is a row with the names of its fields.
-type storedRow struct {
-	*event.Row
-	names       []string
-	annotations []storedRow // of a span
-}
-
-func (r storedRow) find(column string) event.Value {
-	for i := range r.Fields {
-		if f := &r.Fields[i]; r.names[f.Name] == column && f.Tag.Role() == event.Builtin {
-			return f.Value
-		}
-	}
-	return event.Value{}
-}
-
-func (r storedRow) get(column name) event.Value { return r.find(builtinNames[column]) }
-
-func (r storedRow) count(column name) uint32 { return uint32(r.get(column).Bits) }
-
-func (r storedRow) id(column name, into []byte) {
-	if digits := r.get(column).Str; len(digits) == 2*len(into) {
-		_, _ = hex.Decode(into, []byte(digits)) // a built-in id is hex
-	}
-}
-
-func (r storedRow) traceID(column name) (id pcommon.TraceID) { r.id(column, id[:]); return id }
-func (r storedRow) spanID(column name) (id pcommon.SpanID)   { r.id(column, id[:]); return id }
-
-// attribute gives the key of the attribute at a level that a field stands for, if it does.
-func (r storedRow) attribute(f *event.Field, level event.Role) (key string, ok bool) {
-	key, hidden := strings.CutPrefix(r.names[f.Name], event.Hidden)
-	if hidden {
-		return strings.CutPrefix(key, prefixes[level])
-	}
-	return key, f.Tag.Role() == level
-}
-
 // Rebuild turns the rows of a trace back into its spans, in order of their start. Each list of batches
 // is from one head or segment. Rows that are not part of a span, such as logs, are left out.
-func Rebuild(rows [][]*event.Batch) (ptrace.Traces, error) {
+// It tells charge of the memory that the spans and their JSON take, and stops at its first error.
+func Rebuild(rows [][]*event.Batch, charge func(bytes int) error) (ptrace.Traces, error) {
 	var spans []storedRow
 	for _, batches := range rows {
 		spans = append(spans, spansOf(batches)...)
@@ -65,9 +27,12 @@ func Rebuild(rows [][]*event.Batch) (ptrace.Traces, error) {
 		}
 		return strings.Compare(a.get(spanID).Str, b.get(spanID).Str)
 	})
-	b := rebuilder{traces: ptrace.NewTraces(), resources: map[string]ptrace.ResourceSpans{}, scopes: map[string]ptrace.ScopeSpans{}}
-	for _, span := range spans {
-		b.addSpan(span)
+	b := rebuilder{
+		footprint: footprint{charge: charge}, traces: ptrace.NewTraces(),
+		resources: map[string]ptrace.ResourceSpans{}, scopes: map[string]ptrace.ScopeSpans{},
+	}
+	for i := 0; i < len(spans) && b.err == nil; i++ {
+		b.addSpan(spans[i])
 	}
 	return b.traces, b.err
 }
@@ -80,7 +45,7 @@ func spansOf(batches []*event.Batch) (spans []storedRow) {
 	annotations := map[family][]storedRow{}
 	for _, batch := range batches {
 		for i := range batch.Rows {
-			switch row := (storedRow{Row: &batch.Rows[i], names: batch.Names}); {
+			switch row := (storedRow{Row: &batch.Rows[i], batch: batch}); {
 			case row.get(traceID).Kind() == event.Null: // an attribute of that name matched
 			case row.Class == event.Span:
 				spans = append(spans, row)
@@ -98,44 +63,48 @@ func spansOf(batches []*event.Batch) (spans []storedRow) {
 }
 
 type rebuilder struct {
+	footprint
 	traces    ptrace.Traces
-	resources map[string]ptrace.ResourceSpans
+	resources map[string]ptrace.ResourceSpans // by identity
 	scopes    map[string]ptrace.ScopeSpans
-	err       error
+	identity  []byte
 }
 
-// appendIdentity appends bytes that are equal for two rows only if they have the same resource, or scope.
-func appendIdentity(dst []byte, row storedRow, level event.Role, builtins ...name) []byte {
+// identify adds bytes to b.identity that are equal for two rows only if they have the same resource, or scope.
+func (b *rebuilder) identify(row storedRow, level event.Role, builtins ...name) {
 	appendValue := func(key string, v event.Value) {
-		dst = binary.AppendUvarint(encoding.AppendText(append(encoding.AppendText(dst, key), byte(v.Tag)), v.Str), v.Bits)
+		b.identity = binary.AppendUvarint(encoding.AppendText(append(encoding.AppendText(b.identity, key), byte(v.Tag)), v.Str), v.Bits)
 	}
 	for _, column := range builtins {
 		appendValue("", row.get(column))
 	}
-	for i := range row.Fields {
-		if key, ok := row.attribute(&row.Fields[i], level); ok {
-			appendValue(key, row.Fields[i].Value)
+	for f := range row.all() {
+		if key, ok := row.attribute(f, level); ok {
+			appendValue(key, f.Value)
 		}
 	}
-	return append(dst, event.Hidden...)
+	b.identity = append(b.identity, event.Hidden...)
 }
 
 func (b *rebuilder) scopeOf(row storedRow) ptrace.ScopeSpans {
-	identity := appendIdentity(nil, row, event.Resource, resourceSchema, droppedOfResource, hiddenEntities)
-	resource, ok := b.resources[string(identity)]
+	b.identity = b.identity[:0]
+	b.identify(row, event.Resource, resourceSchema, droppedOfResource, hiddenEntities)
+	resource, ok := b.resources[string(b.identity)]
 	if !ok {
+		b.add(itemBytes+len(b.identity), row.get(resourceSchema).Str, row.get(hiddenEntities).Str)
 		resource = b.traces.ResourceSpans().AppendEmpty()
-		b.resources[string(identity)] = resource
+		b.resources[string(b.identity)] = resource
 		resource.SetSchemaUrl(row.get(resourceSchema).Str)
 		resource.Resource().SetDroppedAttributesCount(row.count(droppedOfResource))
 		b.putAttributes(resource.Resource().Attributes(), row, event.Resource)
 		b.decode(row.get(hiddenEntities), func(r *encoding.Reader) { readEntities(r, resource.Resource()) })
 	}
-	identity = appendIdentity(identity, row, event.Scope, scopeSchema, droppedOfScope, libraryName, libraryVersion)
-	scope, ok := b.scopes[string(identity)]
+	b.identify(row, event.Scope, scopeSchema, droppedOfScope, libraryName, libraryVersion)
+	scope, ok := b.scopes[string(b.identity)]
 	if !ok {
+		b.add(itemBytes+len(b.identity), row.get(scopeSchema).Str, row.get(libraryName).Str, row.get(libraryVersion).Str)
 		scope = resource.ScopeSpans().AppendEmpty()
-		b.scopes[string(identity)] = scope
+		b.scopes[string(b.identity)] = scope
 		scope.SetSchemaUrl(row.get(scopeSchema).Str)
 		scope.Scope().SetName(row.get(libraryName).Str)
 		scope.Scope().SetVersion(row.get(libraryVersion).Str)
@@ -146,24 +115,26 @@ func (b *rebuilder) scopeOf(row storedRow) ptrace.ScopeSpans {
 }
 
 func (b *rebuilder) decode(v event.Value, read func(*encoding.Reader)) {
+	b.add(len(v.Str))
 	r := encoding.NewReader([]byte(v.Str))
 	read(r)
 	b.err = cmp.Or(b.err, r.Err())
 }
 
 func (b *rebuilder) putAttributes(into pcommon.Map, row storedRow, level event.Role) {
-	for i := range row.Fields {
-		f := &row.Fields[i]
+	for f := range row.all() {
 		key, ok := row.attribute(f, level)
-		if !ok {
+		if !ok || b.err != nil {
 			continue
 		}
+		b.add(valueBytes, key)
 		v, repeated := into.GetOrPutEmpty(key)
 		switch {
 		case repeated:
 		case f.Tag.Role() == event.Derived:
-			b.decode(f.Value, func(r *encoding.Reader) { readVerbatim(r, v) })
+			b.decode(f.Value, func(r *encoding.Reader) { b.readVerbatim(r, v) })
 		case f.Kind() == event.String:
+			b.add(0, f.Str)
 			v.SetStr(f.Str)
 		case f.Kind() == event.Int:
 			v.SetInt(f.Int())
@@ -194,8 +165,12 @@ func (b *rebuilder) addSpan(row storedRow) {
 	span.SetDroppedAttributesCount(row.count(droppedAttributes))
 	span.SetDroppedEventsCount(row.count(droppedEvents))
 	span.SetDroppedLinksCount(row.count(droppedLinks))
+	b.add(itemBytes, span.Name(), span.Status().Message(), span.TraceState().AsRaw())
 	b.putAttributes(span.Attributes(), row, event.Own)
 	for _, annotation := range row.annotations {
+		if b.add(itemBytes, annotation.get(rowName).Str, annotation.get(hiddenTraceState).Str); b.err != nil {
+			return
+		}
 		if annotation.get(annotationType).Str == linkType {
 			b.fillLink(span.Links().AppendEmpty(), annotation)
 		} else {

@@ -55,10 +55,11 @@ func appendVerbatim(dst []byte, v pcommon.Value) []byte {
 	}
 }
 
-func readVerbatim(r *encoding.Reader, into pcommon.Value) {
+func (b *rebuilder) readVerbatim(r *encoding.Reader, into pcommon.Value) {
 	switch kind := r.AtMost(verbatimMap); kind {
 	case verbatimString:
 		into.SetStr(r.Text())
+		b.add(0, into.Str())
 	case verbatimInt:
 		into.SetInt(r.Varint())
 	case verbatimDouble:
@@ -67,15 +68,19 @@ func readVerbatim(r *encoding.Reader, into pcommon.Value) {
 		into.SetBool(kind == verbatimTrue)
 	case verbatimBytes:
 		into.SetEmptyBytes().FromRaw(r.Bytes(r.Count()))
+		b.add((1 + 2*jsonCopies) * into.Bytes().Len()) // a copy, and base64
 	case verbatimSlice:
 		items := into.SetEmptySlice()
 		for n := r.Count(); n > 0 && r.Err() == nil; n-- {
-			readVerbatim(r, items.AppendEmpty())
+			b.add(valueBytes)
+			b.readVerbatim(r, items.AppendEmpty())
 		}
 	case verbatimMap:
 		entries := into.SetEmptyMap()
 		for n := r.Count(); n > 0 && r.Err() == nil; n-- {
-			readVerbatim(r, entries.PutEmpty(r.Text()))
+			key := r.Text()
+			b.add(valueBytes, key)
+			b.readVerbatim(r, entries.PutEmpty(key))
 		}
 	}
 }

@@ -2,7 +2,9 @@ package column
 
 import (
 	"slices"
+	"unsafe"
 
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
@@ -17,16 +19,27 @@ var AllRows = func() []uint32 {
 
 // RowReader turns blocks of one source back into whole rows. It is not safe for concurrent use.
 type RowReader struct {
+	// Hold is told of each batch's memory, less its strings, before its rows are made. Its error ends the Read.
+	Hold func(bytes int) error
+
 	source   Source
 	datasets map[string][]Info
 	columns  map[string]*Column
+	parts    int // of those columns
 	vector   Vector
 	runs     RunScratch
+	widths   []int
 }
 
 // NewRowReader reads rows of source.
 func NewRowReader(source Source) *RowReader {
-	return &RowReader{source: source, columns: map[string]*Column{}}
+	return &RowReader{Hold: func(int) error { return nil }, source: source, columns: map[string]*Column{}}
+}
+
+// Bytes estimates the memory of the columns that the reader has opened.
+func (r *RowReader) Bytes() int {
+	const columnBytes, partBytes = 256, 160
+	return columnBytes*len(r.columns) + partBytes*r.parts
 }
 
 // openColumns lists a dataset's columns, which are then in r.columns.
@@ -47,7 +60,9 @@ func (r *RowReader) openColumns(dataset string) ([]Info, error) {
 			if err != nil {
 				return nil, err
 			}
-			r.columns[info.Name] = c
+			if r.columns[info.Name] = c; c != nil {
+				r.parts += len(c.Parts)
+			}
 		}
 	}
 	return r.datasets[dataset], nil
@@ -63,38 +78,113 @@ func columnNames(catalog []Dataset) (names []string) {
 	return slices.Compact(names)
 }
 
-// Read gives the listed rows of a block, which must be in ascending order, with all their fields.
+// maxBatchFields take 8 MiB. An ordinary block has fewer.
+const maxBatchFields = 200_000
+
+// Read gives the first of the listed rows of a block, which must be in ascending order: at least one,
+// and no more than make a batch of modest size. Attributes that they all share are in the batch's origin.
+// The fields of a row, and of the origin, are in order of name, as are the batch's names.
 func (r *RowReader) Read(block int, rows []uint32) (*event.Batch, error) {
-	dataset := r.source.Blocks()[block].Dataset
-	infos, err := r.openColumns(dataset)
+	batch := &event.Batch{Origins: []event.Origin{{Dataset: r.source.Blocks()[block].Dataset}}}
+	varying, err := r.survey(batch, block, rows)
 	if err != nil {
 		return nil, err
 	}
-	runs, err := r.source.Runs(block, EverySecond, &r.runs)
-	if err != nil {
+	count, fields := 0, 0
+	for ; count < len(rows) && fields < maxBatchFields; count++ {
+		fields += r.widths[count]
+	}
+	rows = rows[:count]
+	const rowBytes, fieldBytes, nameBytes = int(unsafe.Sizeof(event.Row{})), int(unsafe.Sizeof(event.Field{})), int(unsafe.Sizeof(""))
+	if err := r.Hold(rowBytes*count + fieldBytes*(fields+cap(batch.Origins[0].Fields)) + nameBytes*cap(batch.Names)); err != nil {
 		return nil, err
 	}
-	batch := &event.Batch{Origins: []event.Origin{{Dataset: dataset}}, Rows: make([]event.Row, len(rows))}
-	for i, row := range rows {
-		for runs[0].To <= row {
-			runs = runs[1:]
-		}
-		batch.Rows[i].Time = uint64(runs[0].Bucket) * 1e9
+	if batch.Rows, err = r.makeRows(block, rows, make([]event.Field, fields)); err != nil {
+		return nil, err
 	}
-	for _, info := range infos {
-		if err := r.readColumn(batch, info.Name, r.columns[info.Name], block, rows); err != nil {
+	for _, name := range varying {
+		if err := r.readColumn(batch, name, block, rows); err != nil {
 			return nil, err
 		}
 	}
 	return batch, nil
 }
 
+// survey gives the batch its names and its origin's fields. It lists the other columns, and counts each row's in r.widths.
+func (r *RowReader) survey(batch *event.Batch, block int, rows []uint32) (varying []uint32, _ error) {
+	origin, v := &batch.Origins[0], &r.vector
+	infos, err := r.openColumns(origin.Dataset)
+	if err != nil {
+		return nil, err
+	}
+	r.widths = encoding.Resize(r.widths, len(rows))
+	clear(r.widths)
+	for _, info := range infos {
+		c, name := r.columns[info.Name], uint32(len(batch.Names))
+		if err := c.Read(block, v); err != nil {
+			return nil, err
+		}
+		if isUniform(v, rows) {
+			if !hasValue(v, rows[0]) {
+				continue
+			}
+			value, err := valueAt(v, c.Dictionary, rows[0])
+			if err != nil {
+				return nil, err
+			}
+			if value.Tag.Role() != event.Builtin { // a head looks for built-ins in the row
+				batch.Names, origin.Fields = append(batch.Names, info.Name), append(origin.Fields, event.Field{Name: name, Value: value})
+				continue
+			}
+		}
+		batch.Names, varying = append(batch.Names, info.Name), append(varying, name)
+		for i, row := range rows {
+			if hasValue(v, row) {
+				r.widths[i]++
+			}
+		}
+	}
+	return varying, nil
+}
+
+func hasValue(v *Vector, row uint32) bool {
+	return v.Form != Absent && (v.Codes == nil || v.Codes[row] != 0)
+}
+
+// isUniform reports whether the rows all have the same value, or all have none.
+func isUniform(v *Vector, rows []uint32) bool {
+	switch v.Form {
+	case Codes:
+		return !slices.ContainsFunc(rows, func(row uint32) bool { return v.Codes[row] != v.Codes[rows[0]] })
+	case Numbers:
+		return !slices.ContainsFunc(rows, func(row uint32) bool { return v.Number(row) != v.Number(rows[0]) })
+	}
+	return true
+}
+
+// makeRows gives each row its second, and its share of room for fields.
+func (r *RowReader) makeRows(block int, rows []uint32, room []event.Field) ([]event.Row, error) {
+	runs, err := r.source.Runs(block, EverySecond, &r.runs)
+	if err != nil {
+		return nil, err
+	}
+	made := make([]event.Row, len(rows))
+	for i, row := range rows {
+		for runs[0].To <= row {
+			runs = runs[1:]
+		}
+		made[i], room = event.Row{Time: uint64(runs[0].Bucket) * 1e9, Fields: room[:0:r.widths[i]]}, room[r.widths[i]:]
+	}
+	return made, nil
+}
+
 // entriesPerFetch is about how many entries can be loaded in the time that fetching one takes.
 const entriesPerFetch = 256
 
-func (r *RowReader) readColumn(batch *event.Batch, name string, c *Column, block int, rows []uint32) error {
-	v := &r.vector
-	if err := c.Read(block, v); err != nil || v.Form == Absent {
+func (r *RowReader) readColumn(batch *event.Batch, index uint32, block int, rows []uint32) error {
+	name := batch.Names[index]
+	c, v := r.columns[name], &r.vector
+	if err := c.Read(block, v); err != nil {
 		return err
 	}
 	if v.Form != Numbers && len(rows)*entriesPerFetch >= c.Dictionary.Len() {
@@ -104,8 +194,6 @@ func (r *RowReader) readColumn(batch *event.Batch, name string, c *Column, block
 		}
 		c.Dictionary = entries
 	}
-	index := uint32(len(batch.Names))
-	batch.Names = append(batch.Names, name)
 	for i, number := range rows {
 		value, err := valueAt(v, c.Dictionary, number)
 		row := &batch.Rows[i]

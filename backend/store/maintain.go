@@ -126,11 +126,14 @@ func copyRows(ctx context.Context, h *head.Head, part *Part) error {
 	}
 	reader := column.NewRowReader(source)
 	for index, block := range source.Blocks() {
-		batch, err := reader.Read(index, column.AllRows[:block.Rows])
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return err
+		for rows := column.AllRows[:block.Rows]; len(rows) > 0; {
+			batch, err := reader.Read(index, rows)
+			if err = errors.Join(err, ctx.Err()); err != nil {
+				return err
+			}
+			h.AddStored(batch, arrivals[block.Dataset])
+			rows = rows[len(batch.Rows):]
 		}
-		h.AddStored(batch, arrivals[block.Dataset])
 	}
 	h.EndSegment()
 	return nil

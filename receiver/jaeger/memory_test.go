@@ -7,9 +7,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spanieldb/spaniel/backend/node"
 	"github.com/spanieldb/spaniel/internal/alloctest"
 	"github.com/spanieldb/spaniel/internal/querytest"
 )
@@ -43,4 +45,84 @@ func TestATraceThroughManyServicesOpensEachColumnOnce(t *testing.T) {
 	assert.Equal(t, http.StatusOK, status)
 	assert.Equal(t, services, spans)
 	assert.Less(t, mib, 20.0)
+}
+
+func withBudget(mib int64) func(*node.Options) {
+	return func(o *node.Options) { o.Engine.QueryBytes = mib << 20 }
+}
+
+func putMany(into pcommon.Map, count int, value int64) {
+	for i := range count {
+		into.PutInt(fmt.Sprint("key ", i), value)
+	}
+}
+
+func TestWhatAResourceHasIsHeldOnceInAFetchAndInAMerge(t *testing.T) {
+	const count = 4000
+	s := querytest.Start(t, withBudget(24))
+	for _, first := range []int{1, 1 + count/2} {
+		s.Flush()
+		traces, resource := ofTraceOne(first, count/2)
+		resource.PutStr("process.command_line", strings.Repeat("x", 30_000))
+		putMany(resource, 500, 1)
+		s.Send(traces)
+	}
+	for range 2 {
+		status, spans, mib := fetch(s)
+		assert.Equal(t, http.StatusOK, status)
+		assert.Equal(t, count, spans)
+		assert.Less(t, mib, 32.0)
+		assert.Equal(t, 1, s.Trace("1").ResourceSpans().Len())
+		assert.Less(t, alloctest.MiB(s.Flush), 40.0)
+	}
+}
+
+func TestATraceOverTheBudgetIsRefusedBeforeItIsBuilt(t *testing.T) {
+	each := func(change func(ptrace.Span)) func(ptrace.Traces, pcommon.Map, int64) {
+		return func(traces ptrace.Traces, _ pcommon.Map, _ int64) {
+			for _, span := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+				change(span)
+			}
+		}
+	}
+	long, escaped := strings.Repeat("x", 10_000), strings.Repeat("\x01", 700)
+	for name, change := range map[string]func(traces ptrace.Traces, resource pcommon.Map, pod int64){
+		"wide rows":      func(_ ptrace.Traces, resource pcommon.Map, pod int64) { putMany(resource, 1000, pod) },
+		"a long name":    each(func(s ptrace.Span) { s.SetName(long) }),
+		"a long event":   each(func(s ptrace.Span) { s.Events().AppendEmpty().SetName(long) }),
+		"escaped text":   each(func(s ptrace.Span) { s.Attributes().PutStr("text", escaped) }),
+		"a long array":   each(func(s ptrace.Span) { _ = s.Attributes().PutEmptySlice("list").FromRaw(make([]any, 300)) }),
+		"text in a list": each(func(s ptrace.Span) { s.Attributes().PutEmptySlice("list").AppendEmpty().SetStr(escaped) }),
+	} {
+		s := querytest.Start(t, withBudget(16))
+		for pod := range 2 {
+			traces, resource := ofTraceOne(1+1000*pod, 1000)
+			change(traces, resource, int64(pod))
+			s.Send(traces)
+		}
+		status, _, mib := fetch(s)
+		assert.Equal(t, http.StatusUnprocessableEntity, status, name)
+		assert.Less(t, mib, 20.0, name)
+	}
+}
+
+func TestRowsTooWideForOneBatchAllComeBack(t *testing.T) {
+	s, all := querytest.Start(t), ptrace.NewTraces()
+	for pod := range 3 {
+		traces, resource := ofTraceOne(1+200*pod, 200)
+		putMany(resource, 1000, int64(pod))
+		traces.ResourceSpans().MoveAndAppendTo(all.ResourceSpans())
+	}
+	s.Send(all)
+	s.Flush()
+	s.Send(querytest.Spans(1000, 1))
+	s.Flush() // which merges
+	back := s.Trace("1").ResourceSpans()
+	require.Equal(t, 3, back.Len())
+	for _, resource := range back.All() {
+		spans := resource.ScopeSpans().At(0).Spans()
+		n, _ := spans.At(0).Attributes().Get("n")
+		assert.Equal(t, 200, spans.Len())
+		assert.Equal(t, all.ResourceSpans().At(int(n.Int()/200)).Resource().Attributes().AsRaw(), resource.Resource().Attributes().AsRaw())
+	}
 }

@@ -2,6 +2,7 @@
 package jaeger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,6 +34,13 @@ func writeError(w http.ResponseWriter, p *api.Problem) {
 	api.WriteJSON(w, p.Status, map[string]any{"error": map[string]any{"httpCode": p.Status, "message": p.Detail}})
 }
 
+func explain(err error) error {
+	if errors.Is(err, engine.ErrTooLarge) {
+		return api.NewProblem(http.StatusUnprocessableEntity, "the trace is too large: "+err.Error())
+	}
+	return err
+}
+
 func serveTrace(w http.ResponseWriter, r *http.Request, e *engine.Engine) error {
 	id, ok := event.NormalizeID(r.PathValue("id"), event.IDDigits(event.TraceID))
 	if !ok {
@@ -43,15 +51,13 @@ func serveTrace(w http.ResponseWriter, r *http.Request, e *engine.Engine) error 
 		return err
 	}
 	found, err := e.Trace(r.Context(), id, allowPartial)
-	if errors.Is(err, engine.ErrTooLarge) {
-		return api.NewProblem(http.StatusUnprocessableEntity, "the trace is too large: "+err.Error())
-	} else if err != nil {
-		return err
+	if err != nil {
+		return explain(err)
 	}
 	defer found.Close()
-	trace, err := otlp.Rebuild(found.Rows)
+	trace, err := otlp.Rebuild(found.Rows, func(bytes int) error { return cmp.Or(r.Context().Err(), found.Charge(bytes)) })
 	if err != nil {
-		return err
+		return explain(err)
 	}
 	if trace.SpanCount() == 0 && len(found.Missing) == 0 {
 		return api.NewProblem(http.StatusNotFound, fmt.Sprintf("trace %s was not found", id))
