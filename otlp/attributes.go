@@ -12,8 +12,12 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// maxMapDepth is how many levels of a map become dotted names. A map below that is JSON text.
-const maxMapDepth = 5
+const (
+	// maxMapDepth is how many levels of a map become dotted names. A map below that is JSON text.
+	maxMapDepth = 5
+	// maxRepeatedBytes bounds what a row's dotted names repeat of their maps' names. A map past it is JSON text too.
+	maxRepeatedBytes = 64 << 10
+)
 
 // addAttributes adds a level's attributes. The one named consumed gets no column, since a built-in stands for it.
 func (f *Flattener) addAttributes(attributes pcommon.Map, level event.Role, consumed string) {
@@ -66,21 +70,35 @@ func (f *Flattener) addOdd(column name, v pcommon.Value, level event.Role, shown
 }
 
 func (f *Flattener) addColumns(column name, v pcommon.Value, level, role event.Role, depth int) {
-	if v.Type() != pcommon.ValueTypeMap || depth == maxMapDepth {
-		if value := f.queryValue(column, v); value.Kind() != event.Null {
-			f.claim(column, value.As(role), level)
-		}
+	if f.addEntries(column, v, level, role, depth) {
 		return
 	}
+	if value := f.queryValue(column, v); value.Kind() != event.Null {
+		f.claim(column, value.As(role), level)
+	}
+}
+
+// addEntries gives a column to each entry of a map. It reports false, and adds nothing, for a value that must stay whole.
+func (f *Flattener) addEntries(column name, v pcommon.Value, level, role event.Role, depth int) bool {
+	if v.Type() != pcommon.ValueTypeMap || depth == maxMapDepth {
+		return false
+	}
+	prefix := f.names.list[column]
+	repeated := f.row.repeatedBytes + len(prefix)*min(v.Map().Len(), event.MaxFields)
+	if repeated > maxRepeatedBytes {
+		return false
+	}
+	f.row.repeatedBytes = repeated
 	for key, entry := range v.Map().All() {
 		if f.row.visible >= f.limits.fields {
-			f.noteTruncated(f.names.list[column])
-			return
+			f.noteTruncated(prefix)
+			break
 		}
 		if key != "" && entry.Type() != pcommon.ValueTypeEmpty {
-			f.addColumns(f.columnOf(f.names.list[column]+"."+key), entry, level, role, depth+1)
+			f.addColumns(f.columnOf(prefix+"."+key), entry, level, role, depth+1)
 		}
 	}
+	return true
 }
 
 // queryValue is any value as one column holds it. It is null for an empty value.

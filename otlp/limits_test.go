@@ -15,6 +15,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/record"
+	"github.com/spanieldb/spaniel/internal/alloctest"
 	"github.com/spanieldb/spaniel/internal/querytest"
 	"github.com/spanieldb/spaniel/otlp"
 )
@@ -32,6 +33,25 @@ func many(prefix string, count int, value any) columns {
 		attributes[fmt.Sprint(prefix, i)] = value
 	}
 	return attributes
+}
+
+func TestAMapWhoseNameWouldBeRepeatedTooOftenStaysWhole(t *testing.T) {
+	long := strings.Repeat("k", 4000)
+	for name, c := range map[string]struct {
+		value columns
+		whole string
+	}{
+		"wide":   {many("e", 1900, 1), long},
+		"nested": {many("e", 10, many("e", 10, many("e", 10, 1))), long + ".e0"},
+	} {
+		traces := sample{own: columns{long: c.value}}.traces(t)
+		assert.Less(t, alloctest.MiB(func() { otlp.NewFlattener(16<<20).Traces(traces, func(*event.Batch, string) {}) }), 1.0, name)
+		rows, stats := flatten(t, traces)
+		assert.Contains(t, rows[0][c.whole], `"e9":1`, name)
+		assert.Zero(t, stats, name)
+	}
+	rows, _ := flatten(t, sample{own: columns{"app.feature_flags.evaluated": many("e", 1900, 1)}}.traces(t))
+	assert.Equal(t, 1, rows[0]["app.feature_flags.evaluated.e1899"])
 }
 
 func TestTheLargestValuesAreCutFirst(t *testing.T) {

@@ -3,7 +3,6 @@ package otlp
 import (
 	"cmp"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/spanieldb/spaniel/backend/event"
@@ -55,9 +54,7 @@ func (f *Flattener) addLog(record plog.LogRecord) (trace string) {
 		f.set(logBody, body)
 	}
 	f.addAttributes(record.Attributes(), event.Own, rate.keyAt(event.Own))
-	if record.Body().Type() == pcommon.ValueTypeMap {
-		f.addColumns(logBody, record.Body(), event.Own, event.Derived, 0)
-	}
+	f.addEntries(logBody, record.Body(), event.Own, event.Derived, 0)
 	f.endRow(event.Loose, uint64(cmp.Or(record.Timestamp(), record.ObservedTimestamp())))
 	return trace
 }

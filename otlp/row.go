@@ -25,6 +25,8 @@ type rowBuilder struct {
 	levels    []event.Role
 	displaced []displaced
 	truncated []string
+	// repeatedBytes counts against maxRepeatedBytes.
+	repeatedBytes int
 	// rebuilt is set if attributes must be able to come back as they were sent.
 	rebuilt bool
 }
@@ -38,7 +40,7 @@ type displaced struct {
 func (f *Flattener) beginRow() {
 	r := &f.row
 	r.number++
-	r.start, r.visible = len(f.fields), len(f.origin.levels)-f.origin.hidden
+	r.start, r.visible, r.repeatedBytes = len(f.fields), len(f.origin.levels)-f.origin.hidden, 0
 	r.levels, r.displaced, r.truncated = r.levels[:0], r.displaced[:0], append(r.truncated[:0], f.origin.truncated...)
 }
 
