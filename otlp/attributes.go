@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"math"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -17,6 +18,8 @@ const (
 	maxMapDepth = 5
 	// maxRepeatedBytes bounds what a row's dotted names repeat of their maps' names. A map past it is JSON text too.
 	maxRepeatedBytes = 64 << 10
+	// maxNesting is how many levels of arrays and maps a value keeps. OTLP/JSON can bring any number.
+	maxNesting = 100
 )
 
 // addAttributes adds a level's attributes. The one named consumed gets no column, since a built-in stands for it.
@@ -55,7 +58,7 @@ func (f *Flattener) addOdd(column name, v pcommon.Value, level event.Role, shown
 	}
 	role, visible := event.Derived, f.row.visible
 	if f.row.rebuilt {
-		if verbatim := appendVerbatim(nil, v); len(verbatim) <= f.limits.valueBytes {
+		if verbatim := f.appendVerbatim(nil, column, v, 0); len(verbatim) <= f.limits.valueBytes {
 			f.keep(f.names.list[column], event.StringValue(encoding.AsString(verbatim)).As(event.Derived), level)
 		} else {
 			f.noteTruncated(f.names.list[column])
@@ -110,7 +113,7 @@ func (f *Flattener) queryValue(column name, v pcommon.Value) event.Value {
 		var text bytes.Buffer
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(f.jsonValue(v)) // it holds nothing that JSON cannot
+		_ = encoder.Encode(f.jsonValue(column, v, 0)) // it holds nothing that JSON cannot
 		return f.textValue(column, encoding.AsString(bytes.TrimSuffix(text.Bytes(), []byte("\n"))))
 	default:
 		value, _ := f.scalar(column, v)
@@ -118,7 +121,31 @@ func (f *Flattener) queryValue(column name, v pcommon.Value) event.Value {
 	}
 }
 
-func (f *Flattener) jsonValue(v pcommon.Value) any {
+func isNested(v pcommon.Value) bool {
+	return v.Type() == pcommon.ValueTypeMap || v.Type() == pcommon.ValueTypeSlice
+}
+
+// cutsNesting reports whether a column's value at a depth is to be left empty, and notes it if so.
+func (f *Flattener) cutsNesting(column name, v pcommon.Value, depth int) bool {
+	if depth < maxNesting || !isNested(v) {
+		return false
+	}
+	f.noteTruncated(f.names.list[column])
+	return true
+}
+
+// scalarText spells a value, or gives "" for an array or a map.
+func scalarText(v pcommon.Value) string {
+	if isNested(v) {
+		return ""
+	}
+	return strings.TrimSpace(v.AsString())
+}
+
+func (f *Flattener) jsonValue(column name, v pcommon.Value, depth int) any {
+	if f.cutsNesting(column, v, depth) {
+		return nil
+	}
 	switch v.Type() {
 	case pcommon.ValueTypeStr:
 		return f.valid(v.Str())
@@ -129,13 +156,13 @@ func (f *Flattener) jsonValue(v pcommon.Value) any {
 	case pcommon.ValueTypeSlice:
 		items := make([]any, v.Slice().Len())
 		for i, item := range v.Slice().All() {
-			items[i] = f.jsonValue(item)
+			items[i] = f.jsonValue(column, item, depth+1)
 		}
 		return items
 	case pcommon.ValueTypeMap:
 		entries := make(map[string]any, v.Map().Len())
 		for key, entry := range v.Map().All() {
-			entries[f.valid(key)] = f.jsonValue(entry)
+			entries[f.valid(key)] = f.jsonValue(column, entry, depth+1)
 		}
 		return entries
 	}

@@ -54,6 +54,36 @@ func TestAMapWhoseNameWouldBeRepeatedTooOftenStaysWhole(t *testing.T) {
 	assert.Equal(t, 1, rows[0]["app.feature_flags.evaluated.e1899"])
 }
 
+func TestNestingIsCutAndNamed(t *testing.T) {
+	nest := func(into pcommon.Map, key string, levels int) {
+		v := into.PutEmpty(key)
+		for range levels / 2 {
+			v = v.SetEmptySlice().AppendEmpty().SetEmptyMap().PutEmpty("k")
+		}
+		v.SetInt(1)
+	}
+	spell := func(innermost string) string {
+		return strings.Repeat(`[{"k":`, 50) + innermost + strings.Repeat("}]", 50)
+	}
+	traces := sample{change: func(s ptrace.Span) {
+		nest(s.Attributes(), "fits", 100)
+		nest(s.Attributes(), "deep", 102)
+	}}.traces(t)
+	rows, _ := flatten(t, traces)
+	assertHas(t, columns{"fits": spell("1"), "deep": spell("null"), "meta.truncated": "deep"}, rows[0])
+	server := querytest.Start(t)
+	server.Send(traces)
+	for key, v := range querytest.FirstSpan(server.Trace(traceID)).Attributes().All() {
+		assert.Equal(t, rows[0][key], v.AsString(), key)
+	}
+
+	for _, key := range []string{"deep", "service.name", "SampleRate"} {
+		traces := sample{}.traces(t)
+		nest(traces.ResourceSpans().At(0).Resource().Attributes(), key, 50_000)
+		assert.Less(t, alloctest.MiB(func() { flatten(t, traces) }), 1.0, key)
+	}
+}
+
 func TestTheLargestValuesAreCutFirst(t *testing.T) {
 	own := many("large", 10, strings.Repeat("x", 100_000))
 	own["medium"] = strings.Repeat("x", 3000)

@@ -86,7 +86,7 @@ func (f *Flattener) beginOrigin(s source) {
 func datasetOf(resource pcommon.Resource) string {
 	var service string
 	if v, ok := resource.Attributes().Get("service.name"); ok {
-		service = strings.TrimSpace(v.AsString())
+		service = scalarText(v)
 	}
 	if service == "" || strings.HasPrefix(service, unknownService) {
 		return unknownService

@@ -23,7 +23,7 @@ type rateAttribute struct {
 func findRate(attributes pcommon.Map, level event.Role) rateAttribute {
 	for _, key := range rateKeys {
 		if v, ok := attributes.Get(key); ok {
-			rate, _ := strconv.ParseFloat(strings.TrimSpace(v.AsString()), 64)
+			rate, _ := strconv.ParseFloat(scalarText(v), 64)
 			return rateAttribute{key, level, usableRate(rate)}
 		}
 	}

@@ -22,8 +22,11 @@ const (
 	verbatimMap
 )
 
-// appendVerbatim appends a value in a form that keeps every type.
-func appendVerbatim(dst []byte, v pcommon.Value) []byte {
+// appendVerbatim appends a column's value in a form that keeps every type.
+func (f *Flattener) appendVerbatim(dst []byte, column name, v pcommon.Value, depth int) []byte {
+	if f.cutsNesting(column, v, depth) {
+		return append(dst, verbatimEmpty)
+	}
 	switch v.Type() {
 	case pcommon.ValueTypeStr:
 		return encoding.AppendText(append(dst, verbatimString), toValid(v.Str()))
@@ -41,13 +44,13 @@ func appendVerbatim(dst []byte, v pcommon.Value) []byte {
 	case pcommon.ValueTypeSlice:
 		dst = encoding.AppendCount(append(dst, verbatimSlice), v.Slice().Len())
 		for _, item := range v.Slice().All() {
-			dst = appendVerbatim(dst, item)
+			dst = f.appendVerbatim(dst, column, item, depth+1)
 		}
 		return dst
 	case pcommon.ValueTypeMap:
 		dst = encoding.AppendCount(append(dst, verbatimMap), v.Map().Len())
 		for key, entry := range v.Map().All() {
-			dst = appendVerbatim(encoding.AppendText(dst, toValid(key)), entry)
+			dst = f.appendVerbatim(encoding.AppendText(dst, toValid(key)), column, entry, depth+1)
 		}
 		return dst
 	default:
