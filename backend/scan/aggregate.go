@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spanieldb/spaniel/backend/column"
@@ -102,9 +103,10 @@ func (a *aggregating) take(c *cursor, rows []uint32) error {
 		t.scatter(&c.buffers.whole)
 	}
 	a.cells.rows.add(&t)
+	a.cells.growth.meter = c.meter
 	for i := range a.measured {
-		if err := a.measure(c, i, rows, &t); err != nil {
-			return err
+		if err := a.measure(c, i, rows, &t); err != nil || a.cells.growth.err != nil {
+			return cmp.Or(err, a.cells.growth.err)
 		}
 	}
 	return nil
@@ -119,7 +121,9 @@ func (a *aggregating) locate(c *cursor, rows []uint32) (t target, err error) {
 	}
 	groups := a.groups.count()
 	if a.hasTooManySeries() {
-		a.dropSeries()
+		if err := a.dropSeries(c.meter); err != nil {
+			return t, err
+		}
 		a.forgetCodes()
 	}
 	if err := c.meter.expect(a.cells.bytesToGrow(groups)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/sketch"
 )
 
 // cells is the state of every calculation for every group and time bucket.
@@ -14,6 +15,7 @@ type cells struct {
 	rows    counts
 	columns []columnCells // by measured column
 	all     []aggregator  // of rows and columns, in a fixed order
+	growth  growth        // whoever adds to the cells sets its meter first
 }
 
 // columnCells is what is kept of one column. What no calculation needs is nil.
@@ -61,7 +63,7 @@ func newCells(m *measures, buckets int) *cells {
 			c.all = append(c.all, s.count)
 		}
 		if measured.needs(query.CountDistinct) {
-			s.distinct = &distinct{}
+			s.distinct = &distinct{sketches[sketch.Distinct]{growth: &c.growth}}
 			c.all = append(c.all, s.distinct)
 		}
 		if measured.needs(query.Sum, query.Avg) {
@@ -73,11 +75,11 @@ func newCells(m *measures, buckets int) *cells {
 			s.numeric = append(s.numeric, s.extremes)
 		}
 		if measured.needs(query.Percentile) {
-			s.quantiles = &quantiles{}
+			s.quantiles = &quantiles{sketches[sketch.Quantiles]{growth: &c.growth}}
 			s.numeric = append(s.numeric, s.quantiles)
 		}
 		if measured.needs(query.Heatmap) {
-			s.heatmap = &heatmap{}
+			s.heatmap = &heatmap{growth: &c.growth}
 			s.numeric = append(s.numeric, s.heatmap)
 		}
 		for _, n := range s.numeric {
@@ -116,12 +118,15 @@ func (c *cells) bytes() (bytes int) {
 
 // merge adds the cells of other that have rows. It has as many buckets as c, or c has one.
 // numbers has the number here of each group of other, and is nil if they are the same.
-func (c *cells) merge(other *cells, numbers []uint32) {
+func (c *cells) merge(other *cells, numbers []uint32, m *meter) error {
+	c.growth.meter = m
 	moves, groups := make([]move, 0, min(other.size, column.MaxBlockRows)+other.buckets), 0
 	flush := func() {
-		c.grow(groups)
-		for i, a := range c.all {
-			a.merge(other.all[i], moves)
+		if c.growth.allows(c.bytesToGrow(groups)) {
+			c.grow(groups)
+		}
+		for i := 0; i < len(c.all) && c.growth.err == nil; i++ {
+			c.all[i].merge(other.all[i], moves)
 		}
 		moves = moves[:0]
 	}
@@ -142,6 +147,7 @@ func (c *cells) merge(other *cells, numbers []uint32) {
 		}
 	}
 	flush()
+	return c.growth.err
 }
 
 // extend lengthens s to n items, of which the new ones are blank.

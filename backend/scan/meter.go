@@ -49,3 +49,20 @@ func (m *meter) yield(block int) {
 		m.lastYield = time.Now()
 	}
 }
+
+// growth charges memory as sketches take it. One block or one merge can make them grow by many times the budget,
+// since a percentile's buckets span all of its magnitudes.
+type growth struct {
+	meter     *meter
+	uncharged int
+	// err is the budget's refusal. The cells are then incomplete, and must not be used.
+	err error
+}
+
+func (g *growth) allows(bytes int) bool {
+	const step = 256 << 10
+	if g.uncharged += bytes; g.uncharged >= step && g.err == nil && g.meter != nil {
+		g.err, g.uncharged = g.meter.expect(g.uncharged), 0
+	}
+	return g.err == nil
+}

@@ -62,16 +62,20 @@ func (p *Partial) HasSeries() bool { return p.cells.buckets == p.plan.Grid.Bucke
 // Merge adds a Partial of the same plan and Job.Only over other rows. The series stay only if both have them.
 // The budget, which has been charged for both, is left charged for p alone.
 func (p *Partial) Merge(other *Partial, budget Budget) error {
-	before := p.Bytes() + other.Bytes()
+	m := &meter{budget: budget, charged: p.Bytes() + other.Bytes()}
 	var numbers []uint32 // closed groups have the same in both
 	if !p.groups.closed {
 		numbers = p.groups.adopt(other.groups, other.groups.all())
 	}
 	if !other.HasSeries() || p.hasTooManySeries() {
-		p.dropSeries()
+		if err := p.dropSeries(m); err != nil {
+			return err
+		}
 	}
-	p.cells.merge(other.cells, numbers)
-	return budget.Charge(p.Bytes() - before)
+	if err := p.cells.merge(other.cells, numbers, m); err != nil {
+		return err
+	}
+	return m.update(p.Bytes())
 }
 
 func (p *Partial) hasTooManySeries() bool {
@@ -79,17 +83,20 @@ func (p *Partial) hasTooManySeries() bool {
 	return buckets > 1 && !p.groups.closed && groups > p.plan.Limit+1 && groups*buckets > maxSpeculativeCells
 }
 
-func (p *Partial) dropSeries() { p.cells = p.Totals().cells }
-
-// Totals gives the same groups with all their rows in bucket 0. It may be p itself.
-func (p *Partial) Totals() *Partial {
+func (p *Partial) dropSeries(m *meter) error {
 	if p.cells.buckets == 1 {
-		return p
+		return nil
 	}
+	series := p.cells
+	p.cells = newCells(p.measures, 1)
+	p.cells.grow(series.size / series.buckets)
+	return p.cells.merge(series, nil, m)
+}
+
+// Totals gives the same groups with all their rows in bucket 0. It may share its cells with p.
+func (p *Partial) Totals() *Partial {
 	totals := *p
-	totals.cells = newCells(p.measures, 1)
-	totals.cells.grow(p.cells.size / p.cells.buckets)
-	totals.cells.merge(p.cells, nil)
+	_ = totals.dropSeries(nil) // only a meter refuses
 	return &totals
 }
 

@@ -9,8 +9,15 @@ import (
 
 // sketches keeps a sketch for each cell.
 type sketches[T any] struct {
-	cells []T
-	held  int // the bytes that the sketches have allocated
+	cells  []T
+	held   int // the bytes that the sketches have allocated
+	growth *growth
+}
+
+// grew counts what a sketch has allocated, and reports whether the budget allows going on.
+func (s *sketches[T]) grew(bytes int) bool {
+	s.held += bytes
+	return bytes == 0 || s.growth.allows(bytes)
 }
 
 func (s *sketches[T]) grow(cells int) { s.cells = extend(s.cells, cells, *new(T)) }
@@ -28,25 +35,42 @@ func (q *quantiles) addInts(t *target, values []int64, scratch []float64) {
 
 func (q *quantiles) addFloats(t *target, values []float64) {
 	for _, p := range t.pieces {
-		q.held += q.cells[p.cell].AddAll(values[p.from:p.to], t.weight)
+		if !q.grew(q.cells[p.cell].AddAll(values[p.from:p.to], t.weight)) {
+			return
+		}
 	}
 	if t.unweighted() {
-		q.held += sketch.AddEach(q.cells, t.cells, values)
+		for done := 0; done < len(t.cells); {
+			added, grown := sketch.AddEach(q.cells, t.cells[done:], values[done:])
+			if done += added; !q.grew(grown) {
+				return
+			}
+		}
 		return
 	}
 	for i, cell := range t.cells {
-		q.held += q.cells[cell].Add(values[i], t.weightOf(i))
+		if !q.grew(q.cells[cell].Add(values[i], t.weightOf(i))) {
+			return
+		}
 	}
 }
 
 func (q *quantiles) merge(other aggregator, moves []move) {
 	from := other.(*quantiles)
 	for _, m := range moves {
-		q.held += q.cells[m.to].Merge(&from.cells[m.from])
+		if !q.grew(q.cells[m.to].Merge(&from.cells[m.from])) {
+			return
+		}
 	}
 }
 
-type heatmap struct{ sketch.Heatmap }
+// heatmap makes a cell's bins when it gets a value. It charges them after each call, which is a few MiB at most.
+type heatmap struct {
+	sketch.Heatmap
+	growth *growth
+}
+
+func (h *heatmap) chargeSince(bytes int) { h.growth.allows(h.Bytes() - bytes) }
 
 func (*heatmap) grow(int) {}
 
@@ -59,6 +83,7 @@ func (h *heatmap) addInts(t *target, values []int64, scratch []float64) {
 func (h *heatmap) addFloats(t *target, values []float64) { h.add(t, values, false) }
 
 func (h *heatmap) add(t *target, values []float64, integer bool) {
+	defer h.chargeSince(h.Bytes())
 	for _, p := range t.pieces {
 		h.AddAll(int(p.cell), values[p.from:p.to], t.weight, integer)
 	}
@@ -68,6 +93,7 @@ func (h *heatmap) add(t *target, values []float64, integer bool) {
 }
 
 func (h *heatmap) merge(other aggregator, moves []move) {
+	defer h.chargeSince(h.Bytes())
 	from := other.(*heatmap)
 	for _, m := range moves {
 		h.Merge(int(m.to), &from.Heatmap, int(m.from))
@@ -79,11 +105,15 @@ type distinct struct{ sketches[sketch.Distinct] }
 func (d *distinct) addNumbers(t *target, tag event.Tag, bits []uint64) {
 	for _, p := range t.pieces {
 		for _, value := range bits[p.from:p.to] {
-			d.held += d.cells[p.cell].Add(event.Value{Bits: value, Tag: tag}.Hash())
+			if !d.grew(d.cells[p.cell].Add(event.Value{Bits: value, Tag: tag}.Hash())) {
+				return
+			}
 		}
 	}
 	for i, cell := range t.cells {
-		d.held += d.cells[cell].Add(event.Value{Bits: bits[i], Tag: tag}.Hash())
+		if !d.grew(d.cells[cell].Add(event.Value{Bits: bits[i], Tag: tag}.Hash())) {
+			return
+		}
 	}
 }
 
@@ -97,12 +127,16 @@ func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, lastCell
 			n += bit(lastCell[code] != stamp)
 			lastCell[code] = stamp
 		}
-		d.held += d.cells[p.cell].AddIndexed(hashes, scratch[:n])
+		if !d.grew(d.cells[p.cell].AddIndexed(hashes, scratch[:n])) {
+			return
+		}
 	}
 	for i, cell := range t.cells {
 		if code := codes[i]; code != 0 && lastCell[code] != cell+1 {
 			lastCell[code] = cell + 1
-			d.held += d.cells[cell].Add(hashes[code])
+			if !d.grew(d.cells[cell].Add(hashes[code])) {
+				return
+			}
 		}
 	}
 }
@@ -110,6 +144,8 @@ func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, lastCell
 func (d *distinct) merge(other aggregator, moves []move) {
 	from := other.(*distinct)
 	for _, m := range moves {
-		d.held += d.cells[m.to].Merge(&from.cells[m.from])
+		if !d.grew(d.cells[m.to].Merge(&from.cells[m.from])) {
+			return
+		}
 	}
 }

@@ -40,6 +40,7 @@ func ReadPartial(job Job, b []byte) (*Partial, error) {
 		return nil, err
 	}
 	p.cells.grow(g.count())
+	p.cells.growth.meter = &m
 	for cell := -1; ; {
 		step := r.AtMost(p.cells.size - 1 - cell)
 		if step == 0 {
@@ -47,7 +48,9 @@ func ReadPartial(job Job, b []byte) (*Partial, error) {
 		}
 		cell += step
 		for _, a := range p.cells.all {
-			a.readCell(r, cell)
+			if a.readCell(r, cell); p.cells.growth.err != nil {
+				return nil, p.cells.growth.err
+			}
 		}
 	}
 	if r.Err() != nil {
@@ -153,12 +156,15 @@ func (e *extremes) readCell(r *encoding.Reader, cell int) {
 
 func (q *quantiles) appendCell(dst []byte, cell int) []byte { return q.cells[cell].AppendTo(dst) }
 
-func (q *quantiles) readCell(r *encoding.Reader, cell int) { q.held += q.cells[cell].Read(r) }
+func (q *quantiles) readCell(r *encoding.Reader, cell int) { q.grew(q.cells[cell].Read(r)) }
 
 func (d *distinct) appendCell(dst []byte, cell int) []byte { return d.cells[cell].AppendTo(dst) }
 
-func (d *distinct) readCell(r *encoding.Reader, cell int) { d.held += d.cells[cell].Read(r) }
+func (d *distinct) readCell(r *encoding.Reader, cell int) { d.grew(d.cells[cell].Read(r)) }
 
 func (h *heatmap) appendCell(dst []byte, cell int) []byte { return h.AppendCell(dst, cell) }
 
-func (h *heatmap) readCell(r *encoding.Reader, cell int) { h.ReadCell(r, cell) }
+func (h *heatmap) readCell(r *encoding.Reader, cell int) {
+	defer h.chargeSince(h.Bytes())
+	h.ReadCell(r, cell)
+}

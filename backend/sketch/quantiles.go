@@ -43,10 +43,10 @@ type window[T uint32 | float64] struct {
 func (w *window[T]) cover(low, high uint64, cellBytes int) (grown int) {
 	first, end := low&^(octave-1), high|(octave-1)+1
 	if len(w.cells) > 0 {
-		if low >= w.first && high < w.first+uint64(len(w.cells)) {
+		if low >= w.first && high < w.end() {
 			return 0
 		}
-		first, end = min(first, w.first), max(end, w.first+uint64(len(w.cells)))
+		first, end = min(first, w.first), max(end, w.end())
 		// Slack on the side that grew keeps the number of copies logarithmic.
 		if slack := (uint64(len(w.cells))/4 + octave) &^ (octave - 1); first < w.first {
 			first -= min(first, slack)
@@ -74,7 +74,7 @@ func mergeWindows[T, U uint32 | float64](into *window[T], from *window[U], cellB
 	if len(from.cells) == 0 {
 		return 0
 	}
-	grown = into.cover(from.first, from.first+uint64(len(from.cells))-1, cellBytes)
+	grown = into.cover(from.first, from.end()-1, cellBytes)
 	cells := into.cells[from.first-into.first:][:len(from.cells)]
 	for i, weight := range from.cells {
 		cells[i] += T(weight)
@@ -137,7 +137,8 @@ func (q *Quantiles) AddAll(values []float64, weight float64) (grown int) {
 }
 
 // AddEach records values of weight 1, each in the sketch that indexes gives for it.
-func AddEach(sketches []Quantiles, indexes []uint32, values []float64) (grown int) {
+// It stops after a value that makes a sketch grow, and says how many it added.
+func AddEach(sketches []Quantiles, indexes []uint32, values []float64) (added, grown int) {
 	values = values[:len(indexes)]
 	for i, index := range indexes {
 		if b := sketches[index].buckets; b != nil && b.counted < math.MaxUint32 && values[i] != 0 {
@@ -147,9 +148,11 @@ func AddEach(sketches []Quantiles, indexes []uint32, values []float64) (grown in
 				continue
 			}
 		}
-		grown += sketches[index].Add(values[i], 1)
+		if grown = sketches[index].Add(values[i], 1); grown != 0 {
+			return i + 1, grown
+		}
 	}
-	return grown
+	return len(indexes), 0
 }
 
 // addCovered adds values up to the first that is outside the window, and says how many it added.
@@ -214,10 +217,6 @@ func (q *Quantiles) Quantile(share float64) (float64, bool) {
 }
 
 func (b *buckets) quantile(share float64) float64 {
-	if len(b.positive.cells) > 0 { // one ascending walk needs one window
-		mergeWindows(&b.positive, &b.counts, 8)
-		b.counts, b.counted = window[uint32]{}, 0
-	}
 	below, above := sum(b.negative.cells), sum(b.positive.cells)+float64(b.counted)
 	rank := share * (below + b.zero + above)
 	switch {
@@ -229,10 +228,27 @@ func (b *buckets) quantile(share float64) float64 {
 		}
 	case rank <= below+b.zero:
 		return 0
-	case b.counted > 0:
+	case len(b.positive.cells) == 0:
 		return roundestIn(b.counts.bucketAt(uint32(math.Ceil(rank - below - b.zero))))
+	case b.counted == 0:
+		return roundestIn(b.positive.bucketAt(rank - below - b.zero))
 	}
-	return roundestIn(b.positive.bucketAt(rank - below - b.zero))
+	// Joining the two windows would take memory that nothing has been charged for.
+	rank -= below + b.zero
+	for bucket, end := min(b.counts.first, b.positive.first), max(b.counts.end(), b.positive.end()); ; bucket++ {
+		if rank -= b.counts.weightIn(bucket) + b.positive.weightIn(bucket); rank <= 0 || bucket == end-1 {
+			return roundestIn(bucket)
+		}
+	}
+}
+
+func (w *window[T]) end() uint64 { return w.first + uint64(len(w.cells)) }
+
+func (w *window[T]) weightIn(bucket uint64) float64 {
+	if i := bucket - w.first; i < uint64(len(w.cells)) {
+		return float64(w.cells[i])
+	}
+	return 0
 }
 
 // bucketAt gives the first bucket at which the running weight reaches rank.
@@ -243,7 +259,7 @@ func (w *window[T]) bucketAt(rank T) uint64 {
 			return w.first + uint64(i)
 		}
 	}
-	return w.first + uint64(len(w.cells)) - 1
+	return w.end() - 1
 }
 
 func sum(weights []float64) (total float64) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spanieldb/spaniel/backend/sketch"
+	"github.com/spanieldb/spaniel/internal/alloctest"
 )
 
 func TestDistinctIsExactWhenSmallAndWithinTwoPercentBeyond(t *testing.T) {
@@ -65,6 +66,25 @@ func eachSample(t *testing.T, test func(t *testing.T, values []float64)) {
 	}
 }
 
+// addEach adds values to the first sketch.
+func addEach(sketches []sketch.Quantiles, values []float64) {
+	for indexes := make([]uint32, len(values)); len(values) > 0; {
+		added, _ := sketch.AddEach(sketches, indexes[:len(values)], values)
+		values = values[added:]
+	}
+}
+
+func TestReadingAQuantileTakesNoMemory(t *testing.T) {
+	var q sketch.Quantiles
+	q.AddAll(slices.Repeat([]float64{1e-300}, 100), 1)
+	q.AddAll(slices.Repeat([]float64{1e300}, 100), 3)
+	for share, want := range map[float64]float64{0.25: 1e-300, 0.26: 1e300} {
+		var got float64
+		assert.Less(t, alloctest.MiB(func() { got, _ = q.Quantile(share) }), 0.5)
+		assert.Equal(t, want, got)
+	}
+}
+
 func TestQuantilesAreWithinOnePercentHoweverTheyWereAdded(t *testing.T) {
 	eachSample(t, func(t *testing.T, values []float64) {
 		// Each of the first third counts three times.
@@ -80,7 +100,7 @@ func TestQuantilesAreWithinOnePercentHoweverTheyWereAdded(t *testing.T) {
 		parts := make([]sketch.Quantiles, 3)
 		parts[1].AddAll(heavy, 3)
 		parts[2].AddAll(light[:len(light)/2], 1)
-		sketch.AddEach(parts, make([]uint32, len(light)-len(light)/2), light[len(light)/2:])
+		addEach(parts, light[len(light)/2:])
 		for i := range parts {
 			merged.Merge(&parts[i])
 		}
