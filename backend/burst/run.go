@@ -124,15 +124,20 @@ func (r *run) await() error {
 	}
 }
 
-// raceStragglers sends tasks again once 90% are done, or all but one, if they have run for longer than most took.
+// raceStragglers sends tasks again once 90% are done, if they have run for longer than most took.
+// Before that it races only those that are far behind, which matters where the tasks are few.
 func (r *run) raceStragglers() {
+	const farBehind = 2
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.times) == 0 || r.unfinished > max(len(r.shares)/10, 1) {
+	if 2*len(r.times) < len(r.shares) {
 		return
 	}
 	slices.Sort(r.times)
-	usual := r.times[len(r.times)/2] * 5 / 4
+	usual := r.times[len(r.times)/2]
+	if r.unfinished > len(r.shares)/10 {
+		usual *= farBehind
+	}
 	for _, s := range r.shares {
 		if !s.settled && s.attempts < maxAttempts && !s.lastStart.IsZero() && time.Since(s.lastStart) > usual {
 			r.launch(s)

@@ -140,8 +140,8 @@ func TestSmallSegmentsShareATask(t *testing.T) {
 	})
 }
 
-func TestStragglersAreRacedOnlyOnceMostAreDone(t *testing.T) {
-	for stragglers, raced := range map[int]bool{10: true, 11: false} {
+func TestStragglersAreRacedSoonerOnceNearlyAllAreDone(t *testing.T) {
+	for stragglers, rounds := range map[int]int{10: 2, 11: 3, 50: 3, 51: 51} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, func(first, call int) (time.Duration, error) {
 				if first < stragglers && call == 1 {
@@ -151,7 +151,7 @@ func TestStragglersAreRacedOnlyOnceMostAreDone(t *testing.T) {
 			})
 			report, took := r.run(100)
 			assert.Empty(t, report.Left)
-			assert.Equal(t, raced, took < 3*usual)
+			assert.EqualValues(t, rounds, took/usual, "%d stragglers", stragglers)
 			assert.Equal(t, 1, r.calls[99])
 		})
 	}

@@ -3,10 +3,11 @@ package task
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/spanieldb/spaniel/backend/blob"
 )
@@ -42,6 +43,7 @@ func Pack(ctx context.Context, bucket blob.Store, body []byte, inlineBytes int) 
 }
 
 // ParseMessage reads a payload, which must be of this version.
+// A burst parses hundreds at once, and this decoder is several times faster than encoding/json on long strings.
 func ParseMessage(payload []byte) (m Message, err error) {
 	if json.Unmarshal(payload, &m) != nil || m.Version == 0 {
 		return m, fmt.Errorf("not a message of Spaniel's: %.300s", payload)
