@@ -26,11 +26,36 @@ type sample struct{ value, weight float64 }
 
 // buckets keeps unweighted positive values, which are nearly all, in half the room.
 type buckets struct {
+	seen     extent
 	counts   window[uint32]
 	counted  uint64 // the sum of counts, which must stay below 2^32
 	positive window[float64]
 	negative window[float64]
 	zero     float64
+}
+
+// extent is the least and the greatest value, outside which no quantile may lie.
+type extent struct {
+	least, greatest float64
+	// The positive values between them are those whose bits are less than span above low.
+	low, span uint64
+}
+
+var noExtent = extent{least: math.Inf(1), greatest: math.Inf(-1)}
+
+func (e *extent) hold(value float64) {
+	if value < e.least {
+		e.least = value
+	}
+	if value > e.greatest {
+		e.greatest = value
+	}
+	if e.low = 1; e.least > 0 {
+		e.low = math.Float64bits(e.least)
+	}
+	if e.greatest > 0 {
+		e.span = math.Float64bits(e.greatest) - e.low + 1
+	}
 }
 
 // window holds the buckets from first on, for the whole octaves that have been needed.
@@ -92,7 +117,8 @@ func (q *Quantiles) Add(value, weight float64) (grown int) {
 		}
 		grown = q.spill()
 	}
-	switch b := q.buckets; {
+	b := q.buckets
+	switch b.seen.hold(value); {
 	case value == 0:
 		b.zero += weight
 	case value < 0:
@@ -109,7 +135,7 @@ func (q *Quantiles) Add(value, weight float64) (grown int) {
 // spill moves from kept values to buckets.
 func (q *Quantiles) spill() (grown int) {
 	few := q.few
-	q.few, q.buckets = nil, new(buckets)
+	q.few, q.buckets = nil, &buckets{seen: noExtent}
 	for _, s := range few {
 		grown += q.Add(s.value, s.weight)
 	}
@@ -121,12 +147,15 @@ func (q *Quantiles) AddAll(values []float64, weight float64) (grown int) {
 	if q.buckets == nil && len(q.few)+len(values) > MaxExactQuantiles {
 		grown = q.spill()
 	}
+	if q.buckets != nil && len(values) > 0 {
+		q.buckets.seen.hold(values[len(values)-1]) // lest each value of a rising column leave the fast loop
+	}
 	for len(values) > 0 {
 		if b := q.buckets; b != nil && weight == 1 && b.counted+uint64(len(values)) < math.MaxUint32 {
-			n := b.counts.addCovered(values, 1)
+			n := b.counts.addCovered(values, 1, &b.seen)
 			b.counted, values = b.counted+uint64(n), values[n:]
 		} else if b != nil {
-			values = values[b.positive.addCovered(values, weight):]
+			values = values[b.positive.addCovered(values, weight, &b.seen):]
 		}
 		if len(values) > 0 {
 			grown += q.Add(values[0], weight)
@@ -141,8 +170,8 @@ func (q *Quantiles) AddAll(values []float64, weight float64) (grown int) {
 func AddEach(sketches []Quantiles, indexes []uint32, values []float64) (added, grown int) {
 	values = values[:len(indexes)]
 	for i, index := range indexes {
-		if b := sketches[index].buckets; b != nil && b.counted < math.MaxUint32 && values[i] != 0 {
-			if bucket := math.Float64bits(values[i])>>bucketShift - b.counts.first; bucket < uint64(len(b.counts.cells)) {
+		if b, bits := sketches[index].buckets, math.Float64bits(values[i]); b != nil && b.counted < math.MaxUint32 && bits-b.seen.low < b.seen.span {
+			if bucket := bits>>bucketShift - b.counts.first; bucket < uint64(len(b.counts.cells)) {
 				b.counts.cells[bucket]++
 				b.counted++
 				continue
@@ -155,18 +184,25 @@ func AddEach(sketches []Quantiles, indexes []uint32, values []float64) (added, g
 	return len(indexes), 0
 }
 
-// addCovered adds values up to the first that is outside the window, and says how many it added.
-func (w *window[T]) addCovered(values []float64, weight T) int {
-	counts, first := w.cells, w.first
-	if first == 0 { // zero would share the lowest bucket
-		return 0
+// addCovered adds values up to the first that is outside the window or not a positive one within seen, and says how many it added.
+func (w *window[T]) addCovered(values []float64, weight T, seen *extent) int {
+	// Most values are in a bucket that is wholly within both, which takes only one test.
+	first := max(w.first, (seen.low+1<<bucketShift-1)>>bucketShift)
+	var inner []T
+	if end := min(w.end(), (seen.low+seen.span)>>bucketShift); first < end {
+		inner = w.cells[first-w.first : end-w.first]
 	}
 	for i, v := range values {
-		bucket := math.Float64bits(v)>>bucketShift - first
-		if bucket >= uint64(len(counts)) {
+		if bucket := math.Float64bits(v)>>bucketShift - first; bucket < uint64(len(inner)) {
+			inner[bucket] += weight
+			continue
+		}
+		bits := math.Float64bits(values[i])
+		bucket := bits>>bucketShift - w.first
+		if bits-seen.low >= seen.span || bucket >= uint64(len(w.cells)) {
 			return i
 		}
-		counts[bucket] += weight
+		w.cells[bucket] += weight
 	}
 	return len(values)
 }
@@ -191,6 +227,8 @@ func (q *Quantiles) Merge(other *Quantiles) (grown int) {
 		grown += mergeWindows(&b.positive, &from.counts, 8)
 	}
 	b.zero += from.zero
+	b.seen.hold(from.seen.least)
+	b.seen.hold(from.seen.greatest)
 	return grown + mergeWindows(&b.positive, &from.positive, 8) + mergeWindows(&b.negative, &from.negative, 8)
 }
 
@@ -198,8 +236,8 @@ func (q *Quantiles) Merge(other *Quantiles) (grown int) {
 // It reports false if nothing was added.
 func (q *Quantiles) Quantile(share float64) (float64, bool) {
 	share *= 1 - 1e-12 // so that 99% of 100 is 99, and not a hair more
-	if q.buckets != nil {
-		return q.buckets.quantile(share), true
+	if b := q.buckets; b != nil {
+		return min(max(b.quantile(share), b.seen.least), b.seen.greatest), true
 	}
 	if len(q.few) == 0 {
 		return 0, false

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/sketch"
 	"github.com/spanieldb/spaniel/internal/alloctest"
 )
@@ -111,6 +112,7 @@ func TestQuantilesAreWithinOnePercentHoweverTheyWereAdded(t *testing.T) {
 				require.Equal(t, want, got)
 			}
 			require.InDelta(t, want, got, 0.01*math.Abs(want), "%d per mille of %d", perMille, len(values))
+			require.True(t, got >= sorted[0] && got <= sorted[len(sorted)-1], "%v is outside the values", got)
 			fromParts, _ := merged.Quantile(float64(perMille) / 1000)
 			require.Equal(t, got, fromParts)
 		}
@@ -123,6 +125,28 @@ func TestQuantilesGiveRoundNumbersBack(t *testing.T) {
 		q.AddAll(slices.Repeat([]float64{want}, 1000), 1)
 		got, _ := q.Quantile(0.5)
 		assert.Equal(t, want, got)
+	}
+}
+
+func TestQuantilesStayWithinTheValuesHoweverTheyWereAdded(t *testing.T) {
+	for name, add := range map[string]func(q []sketch.Quantiles, values []float64){
+		"all":      func(q []sketch.Quantiles, values []float64) { q[0].AddAll(values, 1) },
+		"weighted": func(q []sketch.Quantiles, values []float64) { q[0].AddAll(values, 2) },
+		"each":     addEach,
+	} {
+		// 503 is in the bucket of 502, and 999 in that of 996.
+		for _, ends := range [][2]float64{{503, 503}, {999, 999}, {503, 995.5}, {-1001, -503}} {
+			q := make([]sketch.Quantiles, 3)
+			for _, v := range []float64{(ends[0] + ends[1]) / 2, ends[0], ends[1]} {
+				add(q, slices.Repeat([]float64{v}, 100))
+			}
+			q[1].Read(encoding.NewReader(q[0].AppendTo(nil)))
+			q[2].Merge(&q[1])
+			least, _ := q[2].Quantile(0.01)
+			greatest, _ := q[2].Quantile(0.99)
+			assert.True(t, ends[0] <= least && greatest <= ends[1], "%s: %v and %v of %v", name, least, greatest, ends)
+			assert.InEpsilonSlice(t, ends[:], []float64{least, greatest}, 0.008, name)
+		}
 	}
 }
 

@@ -40,6 +40,7 @@ func (d *Distinct) Read(r *encoding.Reader) (grown int) {
 func (q *Quantiles) AppendTo(dst []byte) []byte {
 	if b := q.buckets; b != nil {
 		dst = encoding.AppendFloat(encoding.AppendCount(dst, MaxExactQuantiles+1), b.zero)
+		dst = encoding.AppendFloat(encoding.AppendFloat(dst, b.seen.least), b.seen.greatest)
 		dst = b.counts.appendTo(dst, func(dst []byte, n uint32) []byte { return encoding.AppendCount(dst, int(n)) })
 		return b.negative.appendTo(b.positive.appendTo(dst, encoding.AppendFloat), encoding.AppendFloat)
 	}
@@ -59,7 +60,9 @@ func (q *Quantiles) Read(r *encoding.Reader) (grown int) {
 		}
 		return grown
 	}
-	b := &buckets{zero: r.Float()}
+	b := &buckets{zero: r.Float(), seen: noExtent}
+	b.seen.hold(r.Float())
+	b.seen.hold(r.Float())
 	q.buckets = b
 	grown = b.counts.read(r, 4, func() uint32 {
 		n := r.AtMost(math.MaxUint32 - int(b.counted))
