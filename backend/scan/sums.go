@@ -63,14 +63,14 @@ func itemOr[T any](s []T, i int, blank T) T {
 	return blank
 }
 
-// sums keeps Ints of weight 1 in a sum that is exact, and all else in a float. Each list grows when it is used.
+// sums keeps Ints of whole weight in a sum that is exact, and all else in a float. Each list grows when it is used.
 type sums struct {
 	size   int
 	ints   []intSum
 	floats []floatSum
 }
 
-// intSum is a 128-bit sum and the number of its terms.
+// intSum is a 128-bit sum and the weight of its terms.
 type intSum struct {
 	low     uint64
 	high, n int64
@@ -85,6 +85,13 @@ func (s *intSum) add(other intSum) {
 
 func oneInt(v int64) intSum { return intSum{uint64(v), v >> 63, 1} }
 
+func (s intSum) times(weight int64) intSum {
+	carry, low := bits.Mul64(s.low, uint64(weight))
+	return intSum{low, s.high*weight + int64(carry), s.n * weight}
+}
+
+func isWhole(weight float64) bool { return weight == float64(int64(weight)) }
+
 type floatSum struct{ sum, weight float64 }
 
 func (s *floatSum) add(sum, weight float64) {
@@ -97,7 +104,7 @@ func (s *sums) grow(cells int) { s.size = cells }
 func (s *sums) bytes() (int, int) { return 24, 24*cap(s.ints) + 16*cap(s.floats) }
 
 func (s *sums) addInts(t *target, values []int64, scratch []float64) {
-	if t.weights == nil && t.weight != 1 {
+	if t.weights == nil && !isWhole(t.weight) {
 		s.addFloats(t, toFloats(values, scratch))
 		return
 	}
@@ -110,11 +117,13 @@ func (s *sums) addInts(t *target, values []int64, scratch []float64) {
 		for _, v := range values[p.from:p.to] {
 			total.add(oneInt(v))
 		}
-		s.ints[p.cell].add(total)
+		s.ints[p.cell].add(total.times(int64(t.weight)))
 	}
 	for i, cell := range t.cells {
 		if weight := t.weightOf(i); weight == 1 {
 			s.ints[cell].add(oneInt(values[i]))
+		} else if isWhole(weight) {
+			s.ints[cell].add(oneInt(values[i]).times(int64(weight)))
 		} else {
 			s.floats[cell].add(weight*float64(values[i]), weight)
 		}
