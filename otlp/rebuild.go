@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/xpdata"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
@@ -68,6 +69,7 @@ type rebuilder struct {
 	resources map[string]ptrace.ResourceSpans // by identity
 	scopes    map[string]ptrace.ScopeSpans
 	identity  []byte
+	keys      []string // of the attributes that are being put
 }
 
 // identify adds bytes to b.identity that are equal for two rows only if they have the same resource, or scope.
@@ -121,16 +123,23 @@ func (b *rebuilder) decode(v event.Value, read func(*encoding.Reader)) {
 	b.err = cmp.Or(b.err, r.Err())
 }
 
+// putAttributes fills an empty map, whose own Put methods would search it for each key.
 func (b *rebuilder) putAttributes(into pcommon.Map, row storedRow, level event.Role) {
+	var attributes xpdata.MapBuilder
+	b.keys = b.keys[:0]
 	for f := range row.all() {
 		key, ok := row.attribute(f, level)
 		if !ok || b.err != nil {
 			continue
 		}
+		// Only a hidden column can repeat a key. Those come after the others, whose keys are in order.
+		if !event.IsHidden(row.batch.Names[f.Name]) {
+			b.keys = append(b.keys, key)
+		} else if _, repeated := slices.BinarySearch(b.keys, key); repeated {
+			continue
+		}
 		b.add(valueBytes, key)
-		v, repeated := into.GetOrPutEmpty(key)
-		switch {
-		case repeated:
+		switch v := attributes.AppendEmpty(key); {
 		case f.Tag.Role() == event.Derived:
 			b.decode(f.Value, func(r *encoding.Reader) { b.readVerbatim(r, v) })
 		case f.Kind() == event.String:
@@ -144,6 +153,7 @@ func (b *rebuilder) putAttributes(into pcommon.Map, row storedRow, level event.R
 			v.SetBool(f.Bits != 0)
 		}
 	}
+	attributes.UnsafeIntoMap(into)
 }
 
 func (b *rebuilder) addSpan(row storedRow) {

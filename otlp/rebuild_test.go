@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/xpdata"
 	"go.opentelemetry.io/collector/pdata/xpdata/entity"
 
 	"github.com/spanieldb/spaniel/internal/querytest"
@@ -36,6 +37,23 @@ func TestEachCaseOfFlatteningComesBack(t *testing.T) {
 	for name, c := range spanCases {
 		t.Run(name, func(t *testing.T) { requireRoundTrip(t, 1, func(int) ptrace.Traces { return c.traces(t) }) })
 	}
+}
+
+func TestOfRepeatedKeysTheFirstComesBack(t *testing.T) {
+	repeat := func(into pcommon.Map) (last pcommon.Value) {
+		var entries xpdata.MapBuilder
+		for i, key := range []string{"z", "a", "z", "a", "m"} {
+			entries.AppendEmpty(key).SetInt(int64(i))
+		}
+		entries.UnsafeIntoMap(into)
+		last, _ = into.Get("m")
+		return last
+	}
+	s, traces := querytest.Start(t), querytest.Spans(1, 1)
+	repeat(repeat(querytest.FirstSpan(traces).Attributes()).SetEmptyMap())
+	s.Send(traces)
+	want := columns{"z": int64(0), "a": int64(1), "m": columns{"z": int64(0), "a": int64(1), "m": int64(4)}}
+	require.Equal(t, want, querytest.FirstSpan(s.Trace("1")).Attributes().AsRaw())
 }
 
 func choose[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/xpdata"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 )
@@ -79,11 +80,22 @@ func (b *rebuilder) readVerbatim(r *encoding.Reader, into pcommon.Value) {
 			b.readVerbatim(r, items.AppendEmpty())
 		}
 	case verbatimMap:
-		entries := into.SetEmptyMap()
-		for n := r.Count(); n > 0 && r.Err() == nil; n-- {
-			key := r.Text()
-			b.add(valueBytes, key)
-			b.readVerbatim(r, entries.PutEmpty(key))
+		b.readMap(r, into.SetEmptyMap())
+	}
+}
+
+// readMap keeps the first of the entries that repeat a key. The Put methods of a map would search it for each.
+func (b *rebuilder) readMap(r *encoding.Reader, into pcommon.Map) {
+	var entries xpdata.MapBuilder
+	seen := map[string]bool{}
+	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
+		key := r.Text()
+		if b.add(valueBytes, key); seen[key] {
+			b.readVerbatim(r, pcommon.NewValueEmpty())
+		} else {
+			seen[key] = true
+			b.readVerbatim(r, entries.AppendEmpty(key))
 		}
 	}
+	entries.UnsafeIntoMap(into)
 }

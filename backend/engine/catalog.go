@@ -97,6 +97,9 @@ func valuesByKey[T any](m map[string]T) []T {
 // relational matches the names that Honeycomb reads as a field of another span.
 var relational = regexp.MustCompile(`^(root|parent|child|any[23]?|none)\.`)
 
+// maxSuggestions is how many unknown columns get the nearest name, since each takes a pass over all names.
+const maxSuggestions = 3
+
 // checkNames refuses an unknown dataset, and warns of each column that the dataset has never had.
 // It stops reading catalogs once it has met every name, which is mostly in the first.
 func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
@@ -125,14 +128,17 @@ func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []str
 			}
 		}
 	}
-	for _, u := range unseen {
+	for i, u := range unseen {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		if relational.MatchString(u.Column) {
 			return nil, &query.FieldError{Field: u.Field, Code: query.Invalid,
 				Description: fmt.Sprintf("there is no column %q, and relational fields are not supported", u.Column)}
 		}
 		warning := fmt.Sprintf("column %q has never been seen", u.Column)
-		if nearest := nearestName(u.Column, names); nearest != "" {
-			warning += fmt.Sprintf("; the nearest is %q", nearest)
+		if i < maxSuggestions && len(names) > 0 {
+			warning += fmt.Sprintf("; the nearest is %q", nearestName(u.Column, names))
 		}
 		warnings = append(warnings, warning)
 	}

@@ -22,7 +22,7 @@ type interval struct{ first, last int64 }
 
 func (s *intervals) rank(bits uint64) int64 { return int64(bits) ^ int64(bits)>>63&s.flip }
 
-// newIntervals finds the bounds by bisecting with event.Compare, so that they follow its rules to the last bit.
+// newIntervals finds the bounds with event.CompareNumbers, so that they follow its rules to the last bit.
 func newIntervals(c *query.Condition, kind event.Kind) (s intervals) {
 	whole := interval{math.MinInt64, math.MaxInt64}
 	if kind == event.Float {
@@ -34,6 +34,12 @@ func newIntervals(c *query.Condition, kind event.Kind) (s intervals) {
 	}
 	for _, v := range c.Values {
 		if v = v.Number(); v.Kind() == event.Null {
+			continue
+		}
+		if c.Test == query.Equal { // which may have thousands of values, and needs no bisecting
+			if near := nearest(kind, v); event.CompareNumbers(near, v) == 0 {
+				s.list = append(s.list, interval{s.rank(near.Bits), s.rank(near.Bits)})
+			}
 			continue
 		}
 		order := func(rank int64) int {
@@ -58,6 +64,17 @@ func newIntervals(c *query.Condition, kind event.Kind) (s intervals) {
 	slices.SortFunc(s.list, func(a, b interval) int { return cmp.Compare(a.first, b.first) })
 	s.list = slices.Compact(s.list)
 	return s
+}
+
+// nearest gives the only number of a kind that can equal v.
+func nearest(kind event.Kind, v event.Value) event.Value {
+	switch {
+	case kind == event.Float:
+		return event.FloatValue(v.Float())
+	case v.Kind() == event.Float:
+		return event.IntValue(int64(v.Float()))
+	}
+	return v
 }
 
 // lastWhere gives the last rank that holds, given that the first does and none does after one that does not.
