@@ -32,7 +32,7 @@ linters:
             - {pkg: github.com/spanieldb/spaniel, desc: a package imports only from earlier layers}
             - {pkg: go.opentelemetry.io/collector, desc: storage and query packages import no collector code}
         forms:
-          files: ["**/backend/blob/**", "**/backend/column/**", "**/backend/record/**", "**/backend/log/**", "!$test"]
+          files: ["**/backend/blob/**", "**/backend/column/**", "**/backend/expr/**", "**/backend/record/**", "**/backend/log/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
@@ -42,6 +42,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/cloud
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/expr
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
           deny: *later
@@ -56,6 +57,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/cloud
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/expr
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
             - github.com/spanieldb/spaniel/backend/query
@@ -72,6 +74,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/cloud
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/expr
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
             - github.com/spanieldb/spaniel/backend/query
@@ -80,7 +83,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/manifest
           deny: *later
         scan:
-          files: ["**/backend/scan/**", "**/backend/store/**", "**/backend/task/**", "!$test"]
+          files: ["**/backend/scan/**", "**/backend/saved/**", "**/backend/store/**", "**/backend/task/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
@@ -90,6 +93,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/cloud
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/expr
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
             - github.com/spanieldb/spaniel/backend/query
@@ -97,6 +101,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/segment
             - github.com/spanieldb/spaniel/backend/manifest
             - github.com/spanieldb/spaniel/backend/scan
+            - github.com/spanieldb/spaniel/backend/saved
             - github.com/spanieldb/spaniel/backend/store
             - github.com/spanieldb/spaniel/backend/task
           deny: *later
@@ -111,6 +116,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/cloud
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/expr
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
             - github.com/spanieldb/spaniel/backend/query
@@ -118,6 +124,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/segment
             - github.com/spanieldb/spaniel/backend/manifest
             - github.com/spanieldb/spaniel/backend/scan
+            - github.com/spanieldb/spaniel/backend/saved
             - github.com/spanieldb/spaniel/backend/store
             - github.com/spanieldb/spaniel/backend/task
             - github.com/spanieldb/spaniel/backend/burst
@@ -135,6 +142,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/cloud
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
+            - github.com/spanieldb/spaniel/backend/expr
             - github.com/spanieldb/spaniel/backend/record
             - github.com/spanieldb/spaniel/backend/log
             - github.com/spanieldb/spaniel/backend/query
@@ -142,6 +150,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/segment
             - github.com/spanieldb/spaniel/backend/manifest
             - github.com/spanieldb/spaniel/backend/scan
+            - github.com/spanieldb/spaniel/backend/saved
             - github.com/spanieldb/spaniel/backend/store
             - github.com/spanieldb/spaniel/backend/task
             - github.com/spanieldb/spaniel/backend/burst

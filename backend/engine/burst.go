@@ -13,8 +13,8 @@ import (
 	"github.com/spanieldb/spaniel/backend/task"
 )
 
-// aggregate is scan.Aggregate, with the help of the function if the segments that only the bucket has are many.
-func (v *view) aggregate(ctx context.Context, job scan.Job) (*scan.Partial, scan.Report, error) {
+// spread is scan.Aggregate, with the help of the function if the segments that only the bucket has are many.
+func (v *view) spread(ctx context.Context, job scan.Job) (*scan.Partial, scan.Report, error) {
 	near, far := v.split(job.Inputs)
 	if len(far) == 0 {
 		return scan.Aggregate(ctx, job)
@@ -62,7 +62,7 @@ func (v *view) split(inputs []scan.Input) (near, far []scan.Input) {
 
 // burst has the function scan inputs, and gives those that it has not.
 func (v *view) burst(ctx context.Context, g *gathering, inputs []scan.Input) (left []scan.Input, err error) {
-	t := task.Task{Spec: g.job.Plan.Spec, Options: g.job.Plan.Options, Only: g.job.Only}
+	t := task.Task{Spec: g.job.Plan.Spec, Options: g.job.Plan.Options, Only: g.job.Only, Related: g.job.Related}
 	for _, input := range inputs {
 		s, key := input.(*store.Part).Segment()
 		t.Segments = append(t.Segments, task.Segment{Key: key, Bytes: s.Bytes, Tail: s.Tail, Rows: s.Rows})

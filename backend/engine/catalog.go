@@ -103,7 +103,7 @@ const maxSuggestions = 3
 // checkNames refuses an unknown dataset, and warns of each column that the dataset has never had.
 // It stops reading catalogs once it has met every name, which is mostly in the first.
 func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
-	unseen, found := plan.Uses(), plan.Dataset == ""
+	unseen, found := plan.StoredUses(), plan.Dataset == ""
 	if found && len(unseen) == 0 {
 		return nil, nil
 	}

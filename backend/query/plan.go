@@ -18,10 +18,12 @@ type Plan struct {
 	Breakdowns   []string
 	Calculations []Calculation
 	// Weighted makes each row count as many times as its sample rate says.
-	Weighted bool
-	Havings  []Having
-	Orders   []Order
-	Limit    int
+	Weighted  bool
+	Havings   []Having
+	Orders    []Order
+	Limit     int
+	Derived   Derived
+	Relations Relations
 	// Parse makes the same plan again from Spec and Options, in any process.
 	Spec    []byte
 	Options Options
@@ -93,6 +95,9 @@ func (p *Plan) Uses() (uses []Use) {
 	}
 	return uses
 }
+
+// StoredUses is Uses in terms of the columns that rows have.
+func (p *Plan) StoredUses() []Use { return p.Derived.resolve(p.Relations.resolve(p.Uses())) }
 
 // TracePlan selects the rows of a trace, whenever they happened. The id is in its stored form.
 func TracePlan(id string) *Plan {

@@ -23,6 +23,8 @@ type Options struct {
 	Dataset string    `json:"dataset"` // a name, or __all__
 	Series  bool      `json:"series"`
 	Now     time.Time `json:"now"`
+	// Stored has the expressions of the stored derived columns, by name.
+	Stored map[string]string `json:"stored,omitempty"`
 }
 
 // Parse reads a specification in Honeycomb's JSON form. Its error is a *FieldError or wraps ErrUnparseable.
@@ -32,7 +34,7 @@ func Parse(body []byte, options Options) (*Plan, error) {
 		return nil, err
 	}
 	spec.only("calculations", "filters", "filter_combination", "breakdowns", "orders", "havings", "limit",
-		"time_range", "start_time", "end_time", "granularity", "usage_mode")
+		"time_range", "start_time", "end_time", "granularity", "usage_mode", "calculated_fields")
 	p := &Plan{Grid: parseGrid(spec, options), Weighted: !as[bool](spec.field("usage_mode"), "true or false")}
 	p.Dataset, p.Spec, p.Options = event.Selector(options.Dataset), body, options
 	for _, n := range spec.field("calculations").items(MaxListItems) {
@@ -63,6 +65,8 @@ func Parse(body []byte, options Options) (*Plan, error) {
 	if p.Limit = int(limit.integer(1, MaxGroups, DefaultLimit, "groups")); p.Limit > DefaultLimit && options.Series {
 		limit.fail(Invalid, "may exceed %d only with ?series=false", DefaultLimit)
 	}
+	p.parseRelations(spec)
+	p.parseDerived(spec.field("calculated_fields"))
 	if *spec.fault != nil {
 		return nil, *spec.fault
 	}

@@ -28,7 +28,9 @@ type Input interface {
 type Job struct {
 	Plan *query.Plan
 	// Only, unless nil, is what Partial.Select gave: the groups to aggregate, which then always get their series.
-	Only    []byte
+	Only []byte
+	// Related is what the plan's relational fields need to know of other rows.
+	Related []byte
 	Inputs  []Input
 	Workers int
 	// ReadAhead is how many inputs are opened before a worker gets to them, for those that are slow to open.
@@ -124,8 +126,9 @@ func (w *walker) survive() {
 func (w *walker) open(t *task) {
 	t.open.Do(func() {
 		var source column.Source
-		if source, t.done, t.err = t.input.Open(w.ctx, func(bytes int) error { return charge(w.Budget, bytes) }); t.err == nil {
-			t.source, t.err = w.layout.bind(source)
+		hold := func(bytes int) error { return charge(w.Budget, bytes) }
+		if source, t.done, t.err = t.input.Open(w.ctx, hold); t.err == nil {
+			t.source, t.err = w.layout.bind(w.Plan.Derived.Extend(source, hold))
 		}
 	})
 }

@@ -67,7 +67,7 @@ func (r *Runner) Run(ctx context.Context, t *Task) (*Result, error) {
 		return nil, err
 	}
 	usage := new(blob.Usage)
-	job := scan.Job{Plan: plan, Only: t.Only, Workers: r.Workers, ReadAhead: scan.ReadAheadWithin(r.MemoryBytes), Budget: &budget{limit: r.MemoryBytes}}
+	job := scan.Job{Plan: plan, Only: t.Only, Related: t.Related, Workers: r.Workers, ReadAhead: scan.ReadAheadWithin(r.MemoryBytes), Budget: &budget{limit: r.MemoryBytes}}
 	for _, s := range t.Segments {
 		if !segmentKey.MatchString(s.Key) || s.Tail < 0 || int64(s.Tail) > s.Bytes {
 			return nil, fmt.Errorf("%q is not a segment", s.Key)

@@ -21,7 +21,8 @@ var (
 type Task struct {
 	Spec    []byte        `json:"spec"`
 	Options query.Options `json:"options"`
-	// Only is as in scan.Job.
+	// Only and Related are as in scan.Job.
+	Related  []byte    `json:"related"`
 	Only     []byte    `json:"only"`
 	Segments []Segment `json:"segments"`
 	// Timeout is how long the task may run.

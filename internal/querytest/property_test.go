@@ -124,6 +124,7 @@ func (r *round) play() {
 			r.checkTrace(pick(r.dice, r.spans...))
 		}
 		r.checkCatalog()
+		r.checkExploring(ask)
 	}
 }
 

@@ -13,19 +13,23 @@ import (
 type request struct {
 	dataset string
 	series  bool
+	// widenings, in order, give rows the fields that the specification derives or takes from other rows.
+	// Each gets all stored rows, and must not change them in place.
+	widenings []func([]row) []row
 
-	Calculations []calculation `json:"calculations,omitempty"`
-	Filters      []filter      `json:"filters,omitempty"`
-	Combination  string        `json:"filter_combination,omitempty"`
-	Breakdowns   []string      `json:"breakdowns,omitempty"`
-	Orders       []order       `json:"orders,omitempty"`
-	Havings      []having      `json:"havings,omitempty"`
-	Limit        int           `json:"limit,omitempty"`
-	StartTime    *int64        `json:"start_time,omitempty"`
-	EndTime      int64         `json:"end_time,omitempty"`
-	TimeRange    int64         `json:"time_range,omitempty"`
-	Granularity  int64         `json:"granularity,omitempty"`
-	UsageMode    bool          `json:"usage_mode,omitempty"`
+	Calculations     []calculation       `json:"calculations,omitempty"`
+	Filters          []filter            `json:"filters,omitempty"`
+	Combination      string              `json:"filter_combination,omitempty"`
+	Breakdowns       []string            `json:"breakdowns,omitempty"`
+	Orders           []order             `json:"orders,omitempty"`
+	Havings          []having            `json:"havings,omitempty"`
+	Limit            int                 `json:"limit,omitempty"`
+	StartTime        *int64              `json:"start_time,omitempty"`
+	EndTime          int64               `json:"end_time,omitempty"`
+	TimeRange        int64               `json:"time_range,omitempty"`
+	Granularity      int64               `json:"granularity,omitempty"`
+	UsageMode        bool                `json:"usage_mode,omitempty"`
+	CalculatedFields []map[string]string `json:"calculated_fields,omitempty"`
 }
 
 type calculation struct {
@@ -101,6 +105,8 @@ func (a asker) request() *request {
 		q.Filters, q.Breakdowns = nil, nil
 		q.Calculations = append(q.Calculations, calculation{"COUNT_DISTINCT", pick(a.dice, "serial", "request", "trace.span_id")})
 	}
+	a.derive(q)
+	a.relate(q)
 	a.chooseRanking(q)
 	if q.Limit = pick(a.dice, 0, 1, 3, 10, 100, 1000); !q.series && a.oneIn(6) {
 		q.Limit = 10_000

@@ -38,6 +38,9 @@ type judge struct {
 
 // check gives the first way in which a reply is wrong.
 func (q *request) check(got *reply, rows []row) error {
+	for _, widen := range q.widenings {
+		rows = widen(rows)
+	}
 	start, end := q.times(got.Query.EndTime)
 	if start != got.Query.StartTime || end != got.Query.EndTime {
 		return fmt.Errorf("the time range is %+v, not %d to %d", got.Query, start, end)
@@ -56,6 +59,9 @@ func (q *request) check(got *reply, rows []row) error {
 }
 
 func (j judge) checkWarnings(rows []row) error {
+	if len(j.widenings) > 0 { // warnings name the columns that the added fields come from
+		return nil
+	}
 	for _, name := range j.columns() {
 		seen := slices.ContainsFunc(rows, func(r row) bool { return r.fields[name] != nil && j.covers(r.dataset) })
 		warned := slices.ContainsFunc(j.reply.Warnings, func(w string) bool { return strings.HasPrefix(w, "column "+strconv.Quote(name)) })

@@ -2,8 +2,6 @@
 package honeycomb
 
 import (
-	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -24,32 +22,10 @@ func Register(router *api.Router, n *node.Node) {
 	router.Add(api.Route{Pattern: "POST /1/admin/flush", Serve: h.flush, Unhurried: true})
 	router.Add(api.Route{Pattern: "GET /1/admin/gaps", Serve: h.gaps})
 	router.Add(api.Route{Pattern: "POST /1/admin/gaps/{id}/accept", Serve: h.acceptGap})
+	h.addExploring(router)
 }
 
-func (h routes) query(w http.ResponseWriter, r *http.Request) error {
-	began := time.Now()
-	series, err := api.Flag(r, "series", true)
-	if err != nil {
-		return err
-	}
-	allowPartial, err := api.Flag(r, api.AllowPartial, false)
-	if err != nil {
-		return err
-	}
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return fmt.Errorf("%w: %w", query.ErrUnparseable, err)
-	}
-	plan, err := query.Parse(body, query.Options{Dataset: r.PathValue("dataset"), Series: series, Now: began})
-	if err != nil {
-		return err
-	}
-	result, err := h.node.Query(r.Context(), plan, allowPartial)
-	if err != nil {
-		return err
-	}
-	defer result.Close()
-	api.Begin(w, http.StatusOK)
-	_ = WriteResult(w, plan, result, time.Since(began)) // it fails only if the client has left
-	return nil
+// options gives what a request's URL and the stored derived columns say of its specification.
+func (h routes) options(r *http.Request, now time.Time) (query.Options, error) {
+	return query.Options{Dataset: r.PathValue("dataset"), Now: now}, nil
 }

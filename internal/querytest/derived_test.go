@@ -1,0 +1,4 @@
+package querytest
+
+// derive gives some queries calculated fields.
+func (a asker) derive(*request) {}

@@ -1,0 +1,4 @@
+package querytest
+
+// relate gives some queries relational fields.
+func (a asker) relate(*request) {}
