@@ -43,7 +43,16 @@ type node struct {
 	fault *error
 }
 
+// parseJSON reads an object.
 func parseJSON(body []byte) (node, error) {
+	root, err := parseValue(body)
+	if _, ok := root.value.(map[string]any); err == nil && !ok {
+		return root, ErrUnparseable
+	}
+	return root, err
+}
+
+func parseValue(body []byte) (node, error) {
 	root := node{fault: new(error)}
 	// encoding/json alone would let a repeated field hide the first, and would change text that is not UTF-8.
 	if err := new(jsontext.Value(bytes.Clone(body))).Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false)); err != nil {
@@ -53,9 +62,6 @@ func parseJSON(body []byte) (node, error) {
 	decoder.UseNumber()
 	if err := decoder.Decode(&root.value); err != nil {
 		return root, fmt.Errorf("%w: %w", ErrUnparseable, err)
-	}
-	if _, ok := root.value.(map[string]any); !ok {
-		return root, ErrUnparseable
 	}
 	return root, nil
 }

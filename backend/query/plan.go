@@ -42,6 +42,7 @@ const (
 	Percentile
 	CountDistinct
 	Heatmap
+	Concurrency
 )
 
 // Calculation is one number, or histogram, to compute for each group.
@@ -94,6 +95,11 @@ func (p *Plan) Uses() (uses []Use) {
 		add(name, "breakdowns")
 	}
 	return uses
+}
+
+// DependsOnRange reports whether what a row adds to a result depends on where the time range begins or ends.
+func (p *Plan) DependsOnRange() bool {
+	return slices.ContainsFunc(p.Calculations, func(c Calculation) bool { return c.Op == Concurrency })
 }
 
 // StoredUses is Uses in terms of the columns that rows have.

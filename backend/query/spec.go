@@ -23,6 +23,9 @@ type Options struct {
 	Dataset string    `json:"dataset"` // a name, or __all__
 	Series  bool      `json:"series"`
 	Now     time.Time `json:"now"`
+	// Totals asks for the calculations over all groups together, and Other for those over the groups that are not returned.
+	Totals bool `json:"totals,omitempty"`
+	Other  bool `json:"other,omitempty"`
 	// Stored has the expressions of the stored derived columns, by name.
 	Stored map[string]string `json:"stored,omitempty"`
 }
@@ -45,10 +48,7 @@ func Parse(body []byte, options Options) (*Plan, error) {
 	if len(p.Calculations) == 0 {
 		p.Calculations = []Calculation{{Label: "COUNT"}}
 	}
-	for _, n := range spec.field("filters").items(MaxListItems) {
-		p.Filter.Group = append(p.Filter.Group, Filter{Condition: parseCondition(n)})
-	}
-	p.Filter.Any = oneOf(spec.field("filter_combination"), combinations) && len(p.Filter.Group) > 0
+	p.Filter = parseFilter(spec)
 	for _, n := range spec.field("breakdowns").items(MaxListItems) {
 		p.addBreakdown(n)
 	}
@@ -72,8 +72,6 @@ func Parse(body []byte, options Options) (*Plan, error) {
 	}
 	return p, nil
 }
-
-var combinations = map[string]bool{"": false, "AND": false, "OR": true}
 
 var calculations = map[string]Calculation{
 	"COUNT": {Op: Count}, "SUM": {Op: Sum}, "AVG": {Op: Avg}, "MIN": {Op: Min}, "MAX": {Op: Max},
