@@ -62,6 +62,7 @@ type QueriesConfig struct {
 	MemoryMiB      int           `mapstructure:"memory_mib"`
 	TotalMemoryMiB int           `mapstructure:"total_memory_mib"`
 	CacheMiB       int           `mapstructure:"cache_mib"`
+	ResultCacheMiB int           `mapstructure:"result_cache_mib"`
 	MaxLag         time.Duration `mapstructure:"max_lag"`
 }
 
@@ -72,7 +73,7 @@ func defaultConfig() *Config {
 		Disk:       DiskConfig{MinFreeMiB: 512},
 		Segments:   SegmentsConfig{MaxRows: 1 << 20, MaxHeadMiB: 320, MaxAge: 10 * time.Minute, BlockRows: column.MaxBlockRows},
 		Duplicates: DuplicatesConfig{Window: 10 * time.Minute, MaxSpans: 2_000_000},
-		Queries:    QueriesConfig{MemoryMiB: 512, TotalMemoryMiB: 1024, CacheMiB: 256, MaxLag: 30 * time.Second},
+		Queries:    QueriesConfig{MemoryMiB: 512, TotalMemoryMiB: 1024, CacheMiB: 256, ResultCacheMiB: 128, MaxLag: 30 * time.Second},
 		Kafka:      configoptional.Default(kafkaconfig.Default()),
 		S3:         configoptional.Default(defaultS3()),
 		Lambda:     defaultLambda(),
@@ -107,6 +108,7 @@ func (c *Config) Validate() error {
 		within("queries::memory_mib", c.Queries.MemoryMiB, 8, maxQueryMiB),
 		within("queries::total_memory_mib", c.Queries.TotalMemoryMiB, c.Queries.MemoryMiB, maxMiB),
 		within("queries::cache_mib", c.Queries.CacheMiB, 1, maxMiB),
+		within("queries::result_cache_mib", c.Queries.ResultCacheMiB, 0, maxQueryMiB),
 		within("queries::max_lag", c.Queries.MaxLag, time.Second, day),
 	)
 }
@@ -150,7 +152,7 @@ func (c *Config) nodeOptions(ctx context.Context, logger *zap.Logger, m metrics)
 			OnDuplicates: m.countDuplicates, OnRejected: m.countRejected,
 		},
 		Engine: engine.Options{
-			Workers: runtime.GOMAXPROCS(0), MaxLag: c.Queries.MaxLag, Now: time.Now,
+			Workers: runtime.GOMAXPROCS(0), MaxLag: c.Queries.MaxLag, Now: time.Now, ResultCacheBytes: c.Queries.ResultCacheMiB * mib,
 			QueryBytes: int64(c.Queries.MemoryMiB) * mib, TotalBytes: int64(c.Queries.TotalMemoryMiB) * mib,
 		},
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	// MaxLag is how far behind its log a partition may be before it counts as missing.
 	MaxLag time.Duration
 	Now    func() time.Time
+	// ResultCacheBytes, unless 0, is the memory for the partial results of segments.
+	ResultCacheBytes int
 	// Burst, unless nil, runs large scans of segments that are only in the bucket.
 	Burst *burst.Caller
 }
@@ -45,11 +47,12 @@ type Engine struct {
 	options    Options
 	partitions Partitions
 	memory     memory
+	results    *resultCache // or nil
 }
 
 // New makes an engine over partitions.
 func New(partitions Partitions, options Options) *Engine {
-	return &Engine{options: options, partitions: partitions, memory: memory{limit: options.TotalBytes}}
+	return &Engine{options: options, partitions: partitions, memory: memory{limit: options.TotalBytes}, results: newResultCache(options.ResultCacheBytes)}
 }
 
 // ErrNoDataset marks a request for a dataset that has no rows.
@@ -65,8 +68,11 @@ func (e *IncompleteError) Error() string {
 	return "some data cannot be read: " + strings.Join(e.Missing, "; ")
 }
 
-// InLambda is the tier of the segments that the function has scanned.
-const InLambda store.Tier = "lambda"
+// The tiers of the segments that the function has scanned, and of those whose partial results were kept.
+const (
+	InLambda store.Tier = "lambda"
+	InCache  store.Tier = "cache"
+)
 
 // Coverage says what an answer is made of.
 type Coverage struct {

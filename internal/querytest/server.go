@@ -58,7 +58,7 @@ func Start(t testing.TB, changes ...func(*node.Options)) *Server {
 			Window:  ingest.WindowOptions{Spans: 1 << 20, Age: year},
 			HeadAge: year, Tick: year / 1000, Now: s.Now, Logger: zap.NewNop(), OnDuplicates: func(int) {}, OnRejected: func() {},
 		},
-		Engine: engine.Options{Workers: 2, QueryBytes: gib, TotalBytes: gib, MaxLag: time.Minute, Now: s.Now},
+		Engine: engine.Options{Workers: 2, QueryBytes: gib, TotalBytes: gib, MaxLag: time.Minute, ResultCacheBytes: 64 << 20, Now: s.Now},
 	}
 	t.Cleanup(s.Close)
 	s.Restart(changes...)
