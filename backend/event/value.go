@@ -51,7 +51,7 @@ func (t Tag) Valid() bool { return t.Kind() != Null && t.Kind() <= Float && t.Ro
 
 // Value is one cell of a row. The zero Value is null.
 type Value struct {
-	Str  string // of a String
+	Str  string // of a String, or the digits of a wide integer
 	Bits uint64 // of a Bool, Int or Float
 	Tag  Tag
 }
@@ -147,6 +147,7 @@ func (v Value) whole() (int64, bool) {
 
 // Number gives the Int or Float that a value is or spells, and null for any other value.
 // A string spells a number if it is a plain decimal: -?(0|[1-9][0-9]*)(\.[0-9]+)?
+// One that spells an integer beyond an Int gives a wide integer: the nearest Float, which keeps the digits.
 func (v Value) Number() Value {
 	switch {
 	case v.Kind() == Int || v.Kind() == Float:
@@ -157,11 +158,19 @@ func (v Value) Number() Value {
 	if i, err := strconv.ParseInt(v.Str, 10, 64); err == nil {
 		return IntValue(i)
 	}
-	if f, err := strconv.ParseFloat(v.Str, 64); err == nil {
-		return FloatValue(f)
+	f, err := strconv.ParseFloat(v.Str, 64)
+	if err != nil {
+		return Value{}
 	}
-	return Value{}
+	number := FloatValue(f)
+	if !strings.Contains(v.Str, ".") {
+		number.Str = v.Str
+	}
+	return number
 }
+
+// IsWide reports whether the value is a wide integer, as Number gives them. None is ever stored.
+func (v Value) IsWide() bool { return v.Kind() == Float && v.Str != "" }
 
 func isPlainDecimal(s string) bool {
 	s = strings.TrimPrefix(s, "-")
@@ -201,10 +210,21 @@ func Compare(a, b Value) (order int, ok bool) {
 
 func isBoolText(s string) bool { return s == "true" || s == "false" }
 
-// CompareNumbers orders two Ints or Floats exactly. NaN comes first.
+// CompareNumbers orders two Ints or Floats exactly. NaN comes first. A wide integer equals the Float
+// that is nearest to it, as any decimal does, since that is how a reply spells the Float.
 func CompareNumbers(a, b Value) int {
-	if order := cmp.Compare(a.Float(), b.Float()); order != 0 || a.Kind() == Float && b.Kind() == Float {
+	if order := cmp.Compare(a.Float(), b.Float()); order != 0 {
 		return order
+	}
+	switch sign := cmp.Compare(a.Float(), 0); {
+	case a.IsWide() && b.IsWide():
+		return sign * cmp.Or(cmp.Compare(len(a.Str), len(b.Str)), strings.Compare(a.Str, b.Str))
+	case a.Kind() == Float && b.Kind() == Float:
+		return 0
+	case a.IsWide():
+		return sign
+	case b.IsWide():
+		return -sign
 	}
 	x, xFits := a.whole()
 	y, yFits := b.whole()

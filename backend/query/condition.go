@@ -31,7 +31,10 @@ type Condition struct {
 	Negated bool
 	Values  []event.Value
 
-	candidates map[string][]event.Value // of Equal, by equalityKey
+	// Of Equal. Many strings or wide integers can share an equalityKey, so they are found by their own text,
+	// and candidates has one value of each sort.
+	texts      map[string]bool
+	candidates map[string][]event.Value // by equalityKey
 }
 
 // NewCondition makes a condition. Exists takes no value, Equal any number, and the others one.
@@ -39,16 +42,26 @@ func NewCondition(column string, test Test, negated bool, values ...event.Value)
 	c := &Condition{Column: column, Test: test, Negated: negated, Values: values}
 	switch test {
 	case Equal:
-		c.candidates = make(map[string][]event.Value, len(values))
+		c.texts, c.candidates = map[string]bool{}, make(map[string][]event.Value, len(values))
 		for _, v := range values {
-			if key := equalityKey(v); !slices.Contains(c.candidates[key], v) {
-				c.candidates[key] = append(c.candidates[key], v)
-			}
+			c.addCandidate(v)
 		}
 	case StartsWith, EndsWith, Contains:
 		c.Values = []event.Value{event.StringValue(values[0].Text())}
 	}
 	return c
+}
+
+func (c *Condition) addCandidate(v event.Value) {
+	if v.Kind() == event.String || v.IsWide() {
+		c.texts[v.Str] = true
+	}
+	sameSort := func(other event.Value) bool {
+		return other.Kind() == v.Kind() && other.Number().IsWide() == v.Number().IsWide()
+	}
+	if key := equalityKey(v); !slices.ContainsFunc(c.candidates[key], sameSort) {
+		c.candidates[key] = append(c.candidates[key], v)
+	}
 }
 
 // equalityKey is the same for any two values that compare equal.
@@ -71,6 +84,9 @@ func (c *Condition) Passes(v event.Value) bool {
 	case Exists:
 		return true
 	case Equal:
+		if v.Kind() == event.String && c.texts[v.Str] {
+			return true
+		}
 		return slices.ContainsFunc(c.candidates[equalityKey(v)], func(candidate event.Value) bool {
 			order, ok := event.Compare(v, candidate)
 			return ok && order == 0

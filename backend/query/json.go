@@ -151,8 +151,8 @@ func (n node) scalar() event.Value {
 	case bool:
 		return event.BoolValue(v)
 	case json.Number:
-		if i, err := v.Int64(); err == nil {
-			return event.IntValue(i)
+		if number := event.StringValue(v.String()).Number(); number.Kind() != event.Null {
+			return number
 		}
 		f, err := v.Float64()
 		if err != nil {

@@ -184,6 +184,8 @@ func (p *Plan) parseHaving(n node) Having {
 	index, op, value := p.findCalculation(n, "calculate_op"), oneOf(n.field("op"), comparisons), n.field("value").scalar().Number()
 	if value.Kind() == event.Null {
 		n.field("value").fail(IncorrectType, "must be a number")
+	} else if value.IsWide() {
+		value = event.StringValue(value.Str) // as a sum of that size is
 	}
 	return Having{Calculation: index, Condition: NewCondition("", op.test, op.negated, value)}
 }
