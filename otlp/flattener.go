@@ -10,6 +10,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/record"
 )
 
 // Emit takes a span with its events and links, or one log record, as the rows of batch. They are
@@ -44,7 +45,7 @@ type limits struct{ valueBytes, fields, annotations int }
 // minValueBytes is the least to which a value is trimmed. Past that, events, links and fields are dropped.
 const minValueBytes = 256
 
-// NewFlattener makes a Flattener whose every Emit, with its origin, is at most maxBytes by event.Batch.Size.
+// NewFlattener makes a Flattener whose every Emit, with its origin and dataset, is at most maxBytes by record.Size.
 // maxBytes must be at least 64 KiB.
 func NewFlattener(maxBytes int) *Flattener {
 	return &Flattener{maxBytes: maxBytes, names: newNameTable()}
@@ -59,17 +60,20 @@ func (f *Flattener) beginRequest() {
 	f.batch.Origins, f.stats = f.batch.Origins[:0], Stats{}
 }
 
-// fit runs build, which adds rows to the batch, under ever tighter limits until they take at most budget bytes.
-// It cuts the largest values first, to one length.
+// fit runs build, which adds rows to the batch, under ever tighter limits until they take at most budget bytes
+// with their origin. It cuts the largest values first, to one length.
 func (f *Flattener) fit(budget, maxFields int, build func()) {
 	f.limits = limits{valueBytes: event.MaxValueBytes, fields: maxFields, annotations: math.MaxInt}
 	for stats := f.stats; ; f.stats = stats {
 		f.batch.Rows, f.fields, f.text = f.batch.Rows[:0], f.fields[:0], f.text[:0]
 		build()
 		f.batch.Names = f.names.list
-		size := 0
+		size := f.origin.bound
 		for i := range f.batch.Rows {
-			size += f.batch.Size(f.batch.Rows[i].Fields)
+			size += record.Bound(&f.batch, f.batch.Rows[i].Fields)
+		}
+		if size > budget {
+			size = record.Size(&f.batch, f.origin.fields)
 		}
 		if size <= budget {
 			return
@@ -80,7 +84,9 @@ func (f *Flattener) fit(budget, maxFields int, build func()) {
 			// Naming the cut values takes room too, so each try cuts a little more than it seems to need.
 			f.limits.valueBytes = max(fitting-fitting/32, minValueBytes)
 		case annotations > 0:
-			f.limits.annotations = min(annotations-1, int(0.97*float64(annotations)*float64(budget)/float64(size-f.bytesBeyond(minValueBytes))))
+			shared := record.Size(&event.Batch{Names: f.batch.Names}, f.origin.fields)
+			share := float64(budget-shared) / float64(size-shared-f.bytesBeyond(minValueBytes))
+			f.limits.annotations = min(annotations-1, int(0.97*share*float64(annotations)))
 		case f.limits.valueBytes > minValueBytes:
 			f.limits.valueBytes = minValueBytes
 		case f.limits.fields == 0: // only built-ins are left

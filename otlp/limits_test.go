@@ -105,6 +105,21 @@ func withAnnotations(events, links int, text string) func(ptrace.Span) {
 	}
 }
 
+func TestEventsAreDroppedOnlyFromAFullRecord(t *testing.T) {
+	const events = 60_000
+	traces := sample{change: withAnnotations(events, 0, "e")}.traces(t)
+	fit := func(maxBytes int) (kept, size int) {
+		otlp.NewFlattener(maxBytes).Traces(traces, func(batch *event.Batch, _ string) {
+			kept, size = len(batch.Rows)-1, record.Size(batch, batch.Origins[0].Fields)
+		})
+		return kept, size
+	}
+	kept, _ := fit(16 << 20)
+	assert.Equal(t, events, kept)
+	_, size := fit(1000 << 10)
+	assert.InDelta(t, 975<<10, size, 25<<10)
+}
+
 func TestAnySpanIsTrimmedToFitARecordAndComesBack(t *testing.T) {
 	huge, longKey := strings.Repeat("支", 100_000), strings.Repeat("é", 3000)
 	for name, s := range map[string]sample{
@@ -150,11 +165,7 @@ func checkLimits(t *testing.T, traces ptrace.Traces, maxBytes int) {
 	stats := otlp.NewFlattener(maxBytes).Traces(traces, func(batch *event.Batch, id string) {
 		w.Add(batch, time.Unix(0, 0))
 		collect(t, &rows)(batch, id)
-		size := len(batch.Origins[0].Dataset) + batch.Size(batch.Origins[0].Fields)
-		for _, row := range batch.Rows {
-			size += batch.Size(row.Fields)
-		}
-		require.LessOrEqual(t, size, maxBytes)
+		require.LessOrEqual(t, len(batch.Origins[0].Dataset)+record.Size(batch, batch.Origins[0].Fields), maxBytes)
 	})
 	require.LessOrEqual(t, len(w.Finish(time.Unix(0, 0))[0]), maxBytes+record.Overhead)
 	assertHas(t, columns{"trace.trace_id": traceID, "trace.span_id": spanID, "duration_ms": 0.0015}, rows[0])

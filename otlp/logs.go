@@ -19,7 +19,7 @@ func (f *Flattener) Logs(logs plog.Logs, emit Emit) Stats {
 			}
 			for _, record := range scope.LogRecords().All() {
 				var trace string
-				f.fit(f.maxBytes-f.origin.bytes, maxRowFields, func() { trace = f.addLog(record) })
+				f.fit(f.origin.room, maxRowFields, func() { trace = f.addLog(record) })
 				emit(&f.batch, trace)
 			}
 		}

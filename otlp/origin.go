@@ -9,6 +9,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/record"
 )
 
 const (
@@ -28,7 +29,8 @@ type origin struct {
 	hidden    int          // how many of the fields are
 	truncated []string
 	hash      uint64
-	bytes     int
+	bound     int // record.Bound of the fields
+	room      int // what the dataset's name leaves of maxBytes
 	rate      rateAttribute
 }
 
@@ -79,7 +81,7 @@ func (f *Flattener) beginOrigin(s source) {
 		}
 	}
 	dataset := datasetOf(s.resource)
-	o.hash, o.bytes = f.hashFields(o.fields), len(dataset)+f.batch.Size(o.fields)
+	o.hash, o.bound, o.room = f.hashFields(o.fields), record.Bound(&f.batch, o.fields), f.maxBytes-len(dataset)
 	f.batch.Origins = append(f.batch.Origins, event.Origin{Dataset: dataset, Fields: o.fields})
 }
 

@@ -20,7 +20,7 @@ func (f *Flattener) Traces(traces ptrace.Traces, emit Emit) Stats {
 			}
 			for _, span := range scope.Spans().All() {
 				var p parent
-				f.fit(f.maxBytes-f.origin.bytes, maxRowFields, func() { p = f.addFamily(span) })
+				f.fit(f.origin.room, maxRowFields, func() { p = f.addFamily(span) })
 				if p.traceID != "" && p.spanID != "" {
 					f.batch.Rows[0].Fingerprint = f.fingerprint(p.traceID, p.spanID)
 				}

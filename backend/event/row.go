@@ -48,13 +48,3 @@ type Batch struct {
 	Origins []Origin
 	Rows    []Row
 }
-
-// Size bounds the bytes that a row or an origin with these fields takes in a record, names included.
-func (b *Batch) Size(fields []Field) int {
-	const perRow, perField = 40, 24
-	size := perRow + perField*len(fields)
-	for i := range fields {
-		size += len(b.Names[fields[i].Name]) + len(fields[i].Str)
-	}
-	return size
-}

@@ -108,6 +108,23 @@ func TestNamesOriginsAndValuesCloseARecord(t *testing.T) {
 	}
 }
 
+func TestSizeIsWhatARecordHoldsBeforeCompression(t *testing.T) {
+	batch := families(100)
+	for i := range batch.Rows {
+		row := &batch.Rows[i]
+		row.Origin, row.Fields = 0, append(row.Fields, event.Field{Name: uint32(len(batch.Names)), Value: event.IntValue(-1 << (i % 64))})
+		if batch.Names = append(batch.Names, strings.Repeat("n", i)); row.Class == event.Span {
+			row.Fingerprint[0] = 1
+		}
+	}
+	w := record.NewWriter(1 << 20)
+	w.Add(batch, arrival)
+	r := encoding.NewReader(w.Finish(arrival)[0][encoding.HeaderSize:])
+	r.Varint()
+	const countsAndDataset = 2 + 2 + 1 + 2 + len("\x04shop")
+	assert.Len(t, r.Decompress(nil), countsAndDataset+record.Size(batch, batch.Origins[0].Fields))
+}
+
 func TestDamageIsAnError(t *testing.T) {
 	for what, damaged := range querytest.Damaged(write(record.NewWriter(1<<20), families(8))[0], 1) {
 		_, _, err := new(record.Decoder).Decode(damaged)

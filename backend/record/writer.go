@@ -13,9 +13,6 @@ import (
 var format = encoding.Format{Magic: "SPRC", Version: 1}
 
 const (
-	// Overhead bounds what a record takes beyond the event.Batch.Size of its rows and origins,
-	// and the names of its datasets.
-	Overhead = 64
 	// targetBytes of rows close a record. They are enough to compress well and few enough to apply quickly.
 	targetBytes = 1 << 20
 	// So do these, which take far more room in a head than here: a head's size is checked only between records.
@@ -69,16 +66,16 @@ func (t *table) drain(dst []byte) []byte {
 // NewWriter makes records of at most maxBytes.
 func NewWriter(maxBytes int) *Writer { return &Writer{maxBytes: maxBytes} }
 
-// Add writes the batch's rows, which share an origin, into one record. They must fit an empty one.
+// Add writes the batch's rows, which share an origin, into one record. By their Size they must fit an empty one.
 func (w *Writer) Add(batch *event.Batch, arrival time.Time) {
 	index := batch.Rows[0].Origin
 	origin := &batch.Origins[index]
 	size := Overhead + len(w.names.bytes) + len(w.origins.bytes) + len(w.rows)
 	if !w.origins.has(index) {
-		size += len(origin.Dataset) + batch.Size(origin.Fields)
+		size += len(origin.Dataset) + Bound(batch, origin.Fields)
 	}
 	for i := range batch.Rows {
-		size += batch.Size(batch.Rows[i].Fields)
+		size += Bound(batch, batch.Rows[i].Fields)
 	}
 	if size > w.maxBytes || w.isFull(index) {
 		w.closeRecord(arrival)
