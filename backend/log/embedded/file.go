@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/spanieldb/spaniel/backend/disk"
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/log"
 )
@@ -17,6 +18,10 @@ const (
 	fileHeaderSize  = encoding.HeaderSize + encoding.ChecksumSize
 	frameHeaderSize = 4 + 8 + 8 + 4 + encoding.ChecksumSize
 )
+
+// markerOffset is the offset of a marker: a frame with no record, which carries only synced.
+// One follows the last record of the newest file, until the next record overwrites it.
+const markerOffset log.Offset = -1
 
 // frame is the header of one record.
 type frame struct {
@@ -94,8 +99,23 @@ func (p *position) next(file *os.File, buffer *[]byte) (record []byte, err error
 	return *buffer, nil
 }
 
-// repairTail finds the end of the newest file, and cuts off what a crash left unfinished.
-// A bad record that a later one shows to have been durable is damage, and is an error.
+// isEnd reports whether the rest of a file holds no part of a record.
+func isEnd(rest []byte) bool {
+	if len(rest) != frameHeaderSize {
+		return len(rest) == 0
+	}
+	f, ok := parseFrame(rest)
+	return ok && f.offset == markerOffset
+}
+
+// endsAt reports whether a file's last record ends at p.
+func (p *position) endsAt(file *os.File) bool {
+	rest, err := io.ReadAll(io.NewSectionReader(file, p.at, frameHeaderSize+1))
+	return err == nil && isEnd(rest)
+}
+
+// repairTail finds the end of the newest file, and moves what a crash left unfinished to a file beside it.
+// A bad record that a later frame shows to have been durable is damage, and is an error.
 func repairTail(file *os.File, first log.Offset) (end position, cut int, err error) {
 	if end, err = startOf(file, first); err != nil {
 		return end, 0, err
@@ -116,6 +136,13 @@ func repairTail(file *os.File, first log.Offset) (end position, cut int, err err
 			return end, 0, err
 		}
 	}
+	if !isEnd(tail) {
+		cut = len(tail)
+		side := fmt.Sprintf("%s.%d.%08x.cut", file.Name(), end.at, encoding.Checksum(tail))
+		if err := disk.WriteBytes(side, tail); err != nil {
+			return end, 0, err
+		}
+	}
 	// What is kept may have been written but never synced. It is about to be served, so it must be.
-	return end, len(tail), errors.Join(file.Truncate(end.at), file.Sync())
+	return end, cut, errors.Join(file.Truncate(end.at), file.Sync())
 }

@@ -30,7 +30,7 @@ var errClosed = errors.New("the log is closed")
 // Log is one partition. It implements log.Reader, and is safe for concurrent use.
 type Log struct {
 	folder string
-	// TornBytes is how much Open cut from the end, of an append that a crash left unfinished.
+	// TornBytes is how much Open cut from the end, of an append that a crash left unfinished. A .cut file has them.
 	TornBytes int
 
 	// syncMu is held by the one appender that syncs for all. It is taken before mu.
@@ -79,6 +79,7 @@ func Open(folder string, from log.Offset) (*Log, error) {
 	if err != nil {
 		return nil, errors.Join(err, l.newest.Close())
 	}
+	l.mark()
 	return l, nil
 }
 
@@ -100,7 +101,8 @@ func (l *Log) startFile(first log.Offset) error {
 		return err
 	}
 	if l.newest != nil {
-		_ = l.newest.Close() // it is synced
+		_ = l.newest.Truncate(l.written.at) // the new file shows what its marker did
+		_ = l.newest.Close()                // it is synced
 	}
 	l.newest, l.files, l.written = file, append(l.files, first), position{first, fileHeaderSize, first}
 	return nil
@@ -159,7 +161,17 @@ func (l *Log) undoWrite(cause error) error {
 	if err := l.newest.Truncate(l.written.at); err != nil {
 		l.broken = errors.Join(cause, err)
 	}
+	l.mark()
 	return cause
+}
+
+// mark writes a marker, by which damage to the last durable records is told from an unfinished append.
+// No record's durability depends on it, so it is not synced, and a full disk may refuse it.
+func (l *Log) mark() {
+	if l.written.offset > l.written.file {
+		l.frames = appendFrame(l.frames[:0], nil, markerOffset, l.synced)
+		_, _ = l.newest.WriteAt(l.frames, l.written.at)
+	}
 }
 
 func (l *Log) noteSync(upTo log.Offset, err error) error {
@@ -168,6 +180,7 @@ func (l *Log) noteSync(upTo log.Offset, err error) error {
 		return l.broken
 	}
 	l.synced = upTo
+	l.mark()
 	close(l.moved)
 	l.moved = make(chan struct{})
 	return nil
@@ -245,7 +258,9 @@ func (l *Log) readFile(first, from, to log.Offset, use func([]byte, log.Offset) 
 	}
 	for l.read.offset < to {
 		record, err := l.read.next(file, &l.record)
-		if err != nil {
+		if err != nil && l.read.offset > first && l.read.endsAt(file) {
+			return fmt.Errorf("log file %s: %w: it is missing, and should follow %s", l.path(l.read.offset), encoding.ErrCorrupt, file.Name())
+		} else if err != nil {
 			return err
 		}
 		if l.read.offset > from {

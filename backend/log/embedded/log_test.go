@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -94,22 +95,28 @@ func TestRecordsAreReadFromAnyOffsetAcrossRestarts(t *testing.T) {
 
 func TestATornTailIsCutOff(t *testing.T) {
 	name, stored, ends := crashed(t, "first", "second")
-	whole, last := stored[:ends[0]], stored[ends[0]:]
+	whole, last := stored[:ends[0]], stored[ends[0]:ends[1]]
 	tails := map[string][]byte{"zeros": make([]byte, 4096)}
 	for what, tail := range querytest.Damaged(last, 2) {
 		tails[what] = tail
 	}
 	for what, tail := range tails {
-		l := open(t, folderWith(t, name, slices.Concat(whole, tail)), 0)
+		folder := folderWith(t, name, slices.Concat(whole, tail))
+		l := open(t, folder, 0)
 		assert.Equal(t, len(tail), l.TornBytes, what)
+		if len(tail) > 0 {
+			kept, err := os.ReadFile(files(t, folder)[1])
+			require.NoError(t, err)
+			assert.Equal(t, tail, kept, what)
+		}
 		add(t, l, "next")
 		requireRecords(t, l, 0, "first", "next")
 	}
 }
 
-func TestDamageBeforeALaterAppendIsAnErrorAndCutsNothing(t *testing.T) {
+func TestDamageToAnAcknowledgedRecordIsAnErrorAndCutsNothing(t *testing.T) {
 	name, stored, ends := crashed(t, "first", "second", "third")
-	for at := range ends[1] {
+	for at := range ends[2] {
 		folder := folderWith(t, name, querytest.Flipped(stored, at))
 		_, err := embedded.Open(folder, 0)
 		require.ErrorIs(t, err, encoding.ErrCorrupt, "byte %d", at)
@@ -118,6 +125,37 @@ func TestDamageBeforeALaterAppendIsAnErrorAndCutsNothing(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, left, len(stored))
 	}
+}
+
+func TestTheLastRecordStaysProtectedAfterARestartOrARefusedAppend(t *testing.T) {
+	for _, refuse := range []bool{false, true} {
+		name, stored, ends := crashed(t, "first")
+		folder := folderWith(t, name, stored)
+		l := open(t, folder, 0)
+		assert.Zero(t, l.TornBytes)
+		assert.Len(t, files(t, folder), 1)
+		if refuse {
+			_, err := l.Append([][]byte{[]byte("small"), make([]byte, embedded.MaxRecordBytes+1)})
+			require.Error(t, err)
+		}
+		querytest.Rewrite(t, filepath.Join(folder, name), func(stored []byte) []byte { return querytest.Flipped(stored, ends[0]-1) })
+		_, err := embedded.Open(folder, 0)
+		assert.ErrorIs(t, err, encoding.ErrCorrupt)
+	}
+}
+
+func TestAMissingFileIsNamed(t *testing.T) {
+	folder := t.TempDir()
+	for range 3 {
+		l := open(t, folder, 0)
+		add(t, l, "record")
+		require.NoError(t, l.Close())
+	}
+	middle := files(t, folder)[1]
+	require.NoError(t, os.Remove(middle))
+	_, err := read(open(t, folder, 0), 0)
+	require.ErrorIs(t, err, encoding.ErrCorrupt)
+	assert.Regexp(t, regexp.QuoteMeta(middle)+".* is missing", err.Error())
 }
 
 func TestAfterACleanCloseDamageToTheLastRecordIsAnErrorToo(t *testing.T) {
