@@ -21,6 +21,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/ingest"
 	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/log/kafka"
+	"github.com/spanieldb/spaniel/backend/saved"
 	"github.com/spanieldb/spaniel/backend/store"
 )
 
@@ -58,6 +59,8 @@ type journal interface {
 // Node is an open data folder. It is safe for concurrent use.
 type Node struct {
 	*engine.Engine
+	Saved *saved.Store
+
 	options Options
 	journal journal
 	s3      s3.Store
@@ -70,6 +73,7 @@ type Node struct {
 
 	life    context.Context
 	stop    context.CancelFunc
+	stopMu  sync.Mutex // keeps Go from starting work that Close would not wait for
 	running sync.WaitGroup
 	closers []func() error // in the order of opening
 }
@@ -115,6 +119,10 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.grow(ctx, max(stored, wanted)); err != nil {
 		return err
 	}
+	// The partitions have by now refused a bucket that is not the folder's, and a folder that has moved to one.
+	if err := n.openSaved(ctx); err != nil {
+		return err
+	}
 	for _, p := range n.all() {
 		if end, _ := p.log.End(); n.journal.awaitsReplay() {
 			if err := p.AwaitApplied(ctx, end); err != nil {
@@ -130,6 +138,20 @@ func (n *Node) all() []*partition { return *n.partitions.Load() }
 
 // Log is where rows for this node are written.
 func (n *Node) Log() log.Writer { return n.journal }
+
+// Now is the node's time.
+func (n *Node) Now() time.Time { return n.options.Engine.Now() }
+
+// Go runs work that outlives a request. Close cancels it and waits for it. If the node has closed, it runs at once, cancelled.
+func (n *Node) Go(work func(context.Context)) {
+	n.stopMu.Lock()
+	defer n.stopMu.Unlock()
+	if n.life.Err() != nil {
+		work(n.life)
+	} else {
+		n.running.Go(func() { work(n.life) })
+	}
+}
 
 // Flush reads what the log has, seals it, drops what has expired, merges small segments and publishes them.
 func (n *Node) Flush(ctx context.Context) error {
@@ -156,7 +178,9 @@ func (n *Node) flush(ctx context.Context, p *partition) error {
 
 // Close stops the node and unlocks its folder. It does not seal: the next Open replays the log.
 func (n *Node) Close() (err error) {
+	n.stopMu.Lock()
 	n.stop()
+	n.stopMu.Unlock()
 	n.running.Wait()
 	for _, p := range n.all() {
 		err = errors.Join(err, p.log.Close())

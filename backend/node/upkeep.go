@@ -55,6 +55,9 @@ func (n *Node) expire(p *partition) {
 // watch does the upkeep that is not of one partition.
 func (n *Node) watch() {
 	logger, tick := n.options.Ingest.Logger, n.options.Ingest.Tick
+	n.running.Go(func() {
+		n.repeat(logger, "Reading the schema", tick, 10*tick, func() error { return n.Saved.Settle(n.life) })
+	})
 	if caller := n.options.Engine.Burst; caller != nil {
 		n.running.Go(func() {
 			n.repeat(logger, "Sweeping spilled results", sweepInterval, sweepInterval, func() error { return caller.SweepSpills(n.life) })

@@ -1,0 +1,145 @@
+package saved
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/backend/disk"
+	"github.com/spanieldb/spaniel/backend/encoding"
+)
+
+var (
+	// ErrNotFound marks an id that no object has.
+	ErrNotFound = errors.New("there is no such object")
+	// ErrUnavailable marks an object that cannot be read or written, or is damaged. A write may have taken effect.
+	ErrUnavailable = errors.New("saved objects are unavailable")
+)
+
+// validID keeps an id from a URL from naming any other file.
+var validID = regexp.MustCompile(`^[0-9A-Za-z]{1,64}$`)
+
+// maxTries bounds how often a change starts again because another process wrote first.
+const maxTries = 8
+
+// Shelf has the objects of one kind, by id. T is stored as JSON. A Shelf is safe for concurrent use.
+type Shelf[T any] struct {
+	objects blob.Store
+	format  encoding.Format
+	// admit readies the store for a new object.
+	admit func() error
+	// turns serialise the writes of an id, since a folder checks no condition.
+	turns [32]chan struct{}
+}
+
+func newShelf[T any](options Options, kind, magic string) *Shelf[T] {
+	s := &Shelf[T]{format: encoding.Format{Magic: magic, Version: 1}, admit: func() error { return nil }}
+	for i := range s.turns {
+		s.turns[i] = make(chan struct{}, 1)
+	}
+	if options.Bucket != nil {
+		s.objects = options.Bucket.Sub(folderName).Sub(kind)
+		return s
+	}
+	folder := filepath.Join(options.Folder, folderName, kind)
+	s.objects = blob.Folder(folder)
+	s.admit = func() error { return errors.Join(options.CheckDisk(), disk.MakeFolder(folder)) }
+	return s
+}
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// Get reads an object.
+func (s *Shelf[T]) Get(ctx context.Context, id string) (*T, error) {
+	value, tag, err := s.read(ctx, id)
+	if err == nil && tag == "" {
+		return nil, ErrNotFound
+	}
+	return value, err
+}
+
+// read gives a zero value and the empty tag if there is no such object.
+func (s *Shelf[T]) read(ctx context.Context, id string) (*T, blob.Tag, error) {
+	if !validID.MatchString(id) {
+		return nil, "", ErrNotFound
+	}
+	value := new(T)
+	stored, tag, err := s.objects.Get(ctx, id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, "", nil
+	} else if err != nil {
+		return nil, "", unavailable(err)
+	}
+	if err := s.format.ReadJSON(stored, value); err != nil {
+		return nil, "", unavailable(fmt.Errorf("%s: %w", s.objects.Name(id), err))
+	}
+	return value, tag, nil
+}
+
+// Update writes what change makes of an object, or of a zero value if there is none, unless change gives an error.
+// If another process writes first, change runs again on what that wrote.
+func (s *Shelf[T]) Update(ctx context.Context, id string, change func(*T) error) (*T, error) {
+	done, err := s.takeTurn(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	for try := 1; ; try++ {
+		value, tag, err := s.read(ctx, id)
+		if err == nil {
+			err = change(value)
+		}
+		if err == nil && tag == "" {
+			err = unavailable(s.admit())
+		}
+		if err != nil {
+			return nil, err
+		}
+		if _, err = s.objects.Replace(ctx, id, s.format.AppendJSON(nil, value), tag); !errors.Is(err, blob.ErrConflict) || try == maxTries {
+			return value, unavailable(err)
+		}
+	}
+}
+
+// Set writes an object, whatever was there.
+func (s *Shelf[T]) Set(ctx context.Context, id string, value T) error {
+	_, err := s.Update(ctx, id, func(stored *T) error {
+		*stored = value
+		return nil
+	})
+	return err
+}
+
+// Delete succeeds also if there is no such object.
+func (s *Shelf[T]) Delete(ctx context.Context, id string) error {
+	if !validID.MatchString(id) {
+		return nil
+	}
+	done, err := s.takeTurn(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return unavailable(s.objects.Delete(ctx, id))
+}
+
+func (s *Shelf[T]) takeTurn(ctx context.Context, id string) (done func(), err error) {
+	turn := s.turns[xxh3.HashString(id)%uint64(len(s.turns))]
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn }, nil
+	case <-ctx.Done():
+		return nil, unavailable(ctx.Err())
+	}
+}

@@ -1,0 +1,106 @@
+// Package saved keeps what people save, as small objects beside the segments: in the data folder, or in the bucket.
+package saved
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/backend/disk"
+)
+
+// folderName is the folder of saved objects, within the data folder or the bucket's prefix.
+const folderName = "saved"
+
+// uploadsAtOnce bounds the requests of a move to the bucket.
+const uploadsAtOnce = 16
+
+// Options says where objects are kept.
+type Options struct {
+	// Folder is the data folder, which the caller has locked.
+	Folder string
+	// Bucket, unless nil, has the objects in place of the folder.
+	Bucket blob.Store
+	// CheckDisk says why the folder should take no new object.
+	CheckDisk func() error
+}
+
+// Store has a Shelf for each kind of object. It is safe for concurrent use.
+type Store struct {
+	Queries *Shelf[Query]
+	Results *Shelf[Result]
+
+	schemas  *Shelf[Schema]
+	schemaMu sync.Mutex // keeps the copy in memory in the order of the writes
+	schema   atomic.Pointer[Schema]
+	// unsure is set while a write of the schema may have taken effect without the copy in memory.
+	unsure atomic.Bool
+}
+
+// Open reads the schema. With a bucket, it first moves there whatever the folder has.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	if options.Bucket != nil {
+		if err := move(ctx, filepath.Join(options.Folder, folderName), options.Bucket.Sub(folderName)); err != nil {
+			return nil, err
+		}
+	}
+	s := &Store{
+		Queries: newShelf[Query](options, "queries", "SPSQ"),
+		Results: newShelf[Result](options, "results", "SPSR"),
+		schemas: newShelf[Schema](options, "schemas", "SPSS"),
+	}
+	return s, s.readSchema(ctx)
+}
+
+// move deletes each file once the bucket has it, so it can be cut short and run again.
+func move(ctx context.Context, folder string, bucket blob.Store) error {
+	kinds, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, kind := range kinds {
+		if err == nil && kind.IsDir() {
+			err = moveShelf(ctx, blob.Folder(folder).Sub(kind.Name()), bucket.Sub(kind.Name()))
+		}
+	}
+	return err
+}
+
+func moveShelf(ctx context.Context, from, to blob.Store) error {
+	objects, err := from.List(ctx)
+	if err != nil {
+		return err
+	}
+	uploads, ctx := errgroup.WithContext(ctx)
+	uploads.SetLimit(uploadsAtOnce)
+	for _, o := range objects {
+		uploads.Go(func() error {
+			if filepath.Ext(o.Key) != disk.TempSuffix {
+				if err := copyNew(ctx, from, to, o.Key); err != nil {
+					return err
+				}
+			}
+			return from.Delete(ctx, o.Key)
+		})
+	}
+	return uploads.Wait()
+}
+
+func copyNew(ctx context.Context, from, to blob.Store, key string) error {
+	body, _, err := from.Get(ctx, key)
+	if err == nil {
+		_, err = to.Replace(ctx, key, body, "") // which succeeds if the same bytes are there
+	}
+	if errors.Is(err, blob.ErrConflict) {
+		return fmt.Errorf("%s and %s differ; remove the one that is not wanted", from.Name(key), to.Name(key))
+	}
+	return err
+}
