@@ -29,6 +29,8 @@ const (
 	// Twin tells apart the spans of one head or segment that share a span id.
 	// A span and its events and links have the same value, or none.
 	Twin = Hidden + "twin"
+	// Arrival is the second at which the row was received.
+	Arrival = Hidden + "arrival"
 )
 
 // IsHidden reports whether queries cannot see the column.
