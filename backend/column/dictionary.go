@@ -1,6 +1,7 @@
 package column
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
@@ -17,6 +18,15 @@ type Dictionary interface {
 	Find(text string) ([]uint32, error)
 	// Entries loads every entry.
 	Entries() (*Entries, error)
+}
+
+// HasOneTag reports whether a dictionary's entries all have the same tag, and so all have different texts.
+func HasOneTag(d Dictionary) (bool, error) {
+	if knowing, ok := d.(interface{ HasOneTag() (bool, error) }); ok {
+		return knowing.HasOneTag()
+	}
+	e, err := d.Entries()
+	return err == nil && !slices.ContainsFunc(e.Tags[1:], func(tag event.Tag) bool { return tag != e.Tags[1] }), err
 }
 
 // Texts is a list of values kept as canonical text. Code 0 is null, with empty text.

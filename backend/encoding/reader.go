@@ -118,6 +118,9 @@ func AppendFloat(dst []byte, f float64) []byte {
 // AsString views bytes as a string without copying. They must not change while the string is in use.
 func AsString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// AsBytes views a string as bytes without copying. They must not be changed.
+func AsBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
 // Resize gives a slice of length n, in s's memory if it fits. The contents are arbitrary.
 func Resize[T any](s []T, n int) []T {
 	if cap(s) < n {

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -70,6 +71,29 @@ func (d dictionary) Find(text string) (codes []uint32, err error) {
 		}
 	})
 	return codes, err
+}
+
+// HasOneTag is column.HasOneTag. It keeps the answer and not the entries, which for span ids are large and seldom needed.
+func (d dictionary) HasOneTag() (bool, error) {
+	if len(d.pages) == 0 {
+		return true, nil
+	}
+	return cached(d.segment, extent(d.pages), func() (bool, int, error) {
+		var data []byte
+		var lengths []uint32
+		var tags []int64
+		one, first := true, int64(0)
+		err := d.eachPage(d.pages, func(p page, r *encoding.Reader) {
+			lengths, tags = encoding.Resize(lengths, p.count), encoding.Resize(tags, p.count)
+			data = encoding.ReadTexts(r, data[:0], lengths)
+			encoding.ReadInts(r, tags)
+			for _, tag := range tags {
+				first = cmp.Or(first, tag)
+				one = one && tag == first
+			}
+		})
+		return one, 0, err
+	})
 }
 
 func extent(pages []page) chunk {
