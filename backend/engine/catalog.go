@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -94,16 +93,30 @@ func valuesByKey[T any](m map[string]T) []T {
 	return values
 }
 
-// relational matches the names that Honeycomb reads as a field of another span.
-var relational = regexp.MustCompile(`^(root|parent|child|any[23]?|none)\.`)
-
 // maxSuggestions is how many unknown columns get the nearest name, since each takes a pass over all names.
 const maxSuggestions = 3
 
 // checkNames refuses an unknown dataset, and warns of each column that the dataset has never had.
-// It stops reading catalogs once it has met every name, which is mostly in the first.
+// A related span may be of any dataset.
 func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
-	unseen, found := plan.StoredUses(), plan.Dataset == ""
+	if warnings, err = v.checkUses(ctx, plan.Unrelated(), ""); err != nil {
+		return nil, err
+	}
+	for i, r := range plan.Relations {
+		more, err := v.checkUses(ctx, plan.Asked(&plan.Relations[i]), r.Prefix)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, slices.DeleteFunc(more, func(warning string) bool { return slices.Contains(warnings, warning) })...)
+	}
+	return warnings, nil
+}
+
+// checkUses is checkNames for a plan without relations, whose columns the specification names with a prefix.
+// It stops reading catalogs once it has met every name, which is mostly in the first.
+func (v *view) checkUses(ctx context.Context, plan *query.Plan, prefix string) (warnings []string, err error) {
+	unseen := slices.DeleteFunc(plan.StoredUses(), func(u query.Use) bool { return u.Column == query.IsRoot })
+	found := plan.Dataset == ""
 	if found && len(unseen) == 0 {
 		return nil, nil
 	}
@@ -111,7 +124,7 @@ func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []str
 	var read []column.Dataset
 	for d := range v.datasets(ctx, plan.Dataset, &failures) {
 		found, read = true, append(read, d)
-		if unseen = slices.DeleteFunc(unseen, func(u query.Use) bool { return hasColumn(d, u.Column) }); len(unseen) == 0 {
+		if unseen = slices.DeleteFunc(unseen, func(u query.Use) bool { return hasColumn(d, query.Unescape(u.Column)) }); len(unseen) == 0 {
 			return nil, nil
 		}
 	}
@@ -132,13 +145,15 @@ func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []str
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if relational.MatchString(u.Column) {
-			return nil, &query.FieldError{Field: u.Field, Code: query.Invalid,
-				Description: fmt.Sprintf("there is no column %q, and relational fields are not supported", u.Column)}
-		}
 		warning := fmt.Sprintf("column %q has never been seen", u.Column)
-		if i < maxSuggestions && len(names) > 0 {
-			warning += fmt.Sprintf("; the nearest is %q", nearestName(u.Column, names))
+		switch {
+		case prefix != "" && names[prefix+u.Column]:
+			warning += fmt.Sprintf("; %q is a relational field, and the stored column of that name is %q", prefix+u.Column, query.Escape(prefix+u.Column))
+		case query.IsRelational(u.Column):
+			return nil, &query.FieldError{Field: u.Field, Code: query.Invalid, Description: fmt.Sprintf(
+				"there is no column %q, and a relational field cannot be used in an expression or after another prefix", u.Column)}
+		case i < maxSuggestions && len(names) > 0:
+			warning += fmt.Sprintf("; the nearest is %q", query.Escape(nearestName(u.Column, names)))
 		}
 		warnings = append(warnings, warning)
 	}

@@ -97,13 +97,22 @@ func (v *view) close() {
 // scan runs passes over the parts in the plan's time range. If some cannot be read, and that is allowed,
 // it runs them all again without those, so that no part is counted in half.
 func (v *view) scan(ctx context.Context, plan *query.Plan, passes func(scan.Job) (scan.Report, error)) error {
-	v.noteGaps(plan.Grid)
+	if len(plan.Relations) > 0 { // a related span may have any time
+		v.noteGaps(column.EverySecond)
+	} else {
+		v.noteGaps(plan.Grid)
+	}
 	retried := map[*store.Part]bool{}
 	for {
 		if err := errors.Join(ctx.Err(), v.checkComplete()); err != nil {
 			return err
 		}
-		report, err := passes(v.newJob(plan))
+		related, report, err := v.relate(ctx, plan)
+		if err == nil && len(report.Failed) == 0 {
+			job := v.newJob(plan)
+			job.Related = related
+			report, err = passes(job)
+		}
 		if v.RowsRead = report.RowsRead; err != nil || len(report.Failed) == 0 {
 			return err
 		}

@@ -3,6 +3,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ type Job struct {
 	Plan *query.Plan
 	// Only, unless nil, is what Partial.Select gave: the groups to aggregate, which then always get their series.
 	Only []byte
-	// Related is what the plan's relational fields need to know of other rows.
+	// Related is what Relate gave, if the plan has relations.
 	Related []byte
 	Inputs  []Input
 	Workers int
@@ -78,6 +79,7 @@ type task struct {
 	input   Input
 	open    sync.Once
 	source  *boundSource
+	joining *joining
 	done    func()
 	err     error
 	next    atomic.Int64
@@ -87,8 +89,11 @@ type task struct {
 type walker struct {
 	Job
 	layout *layout
-	ctx    context.Context
-	stop   context.CancelCauseFunc
+	// relating is nil unless the job has Related, and reserved says that the plan needs a reservedSource.
+	relating *relating
+	reserved bool
+	ctx      context.Context
+	stop     context.CancelCauseFunc
 
 	mu      sync.Mutex
 	taken   int     // inputs that have a task
@@ -99,8 +104,16 @@ type walker struct {
 }
 
 // walk feeds the job's rows to the sinks, with one worker for each.
-func walk(ctx context.Context, job Job, l *layout, sinks []sink) (Report, error) {
-	w := &walker{Job: job, layout: l}
+func walk(ctx context.Context, job Job, l *layout, sinks []sink) (_ Report, err error) {
+	w := &walker{Job: job, layout: l, reserved: usesReserved(job.Plan)}
+	if job.Related != nil || len(job.Plan.Relations) > 0 {
+		m := meter{budget: job.Budget}
+		defer func() { _ = m.update(0) }() // giving back cannot fail
+		if w.relating, err = readRelated(job, func(bytes int) error { return cmp.Or(m.expect(bytes), ctx.Err()) }); err != nil {
+			return Report{}, err
+		}
+		w.ReadAhead /= 4 // a source that is open holds its joins
+	}
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
 	var workers sync.WaitGroup
@@ -128,12 +141,36 @@ func (w *walker) open(t *task) {
 		var source column.Source
 		hold := func(bytes int) error { return charge(w.Budget, bytes) }
 		if source, t.done, t.err = t.input.Open(w.ctx, hold); t.err == nil {
-			t.source, t.err = w.layout.bind(w.Plan.Derived.Extend(source, hold))
+			source, t.err = w.extend(t, source, hold)
+		}
+		if t.err == nil {
+			t.source, t.err = w.layout.bind(source)
 		}
 	})
 }
 
+// extend gives a task's source the columns that are not stored. For a survey it gives the report instead.
+func (w *walker) extend(t *task, source column.Source, hold func(bytes int) error) (column.Source, error) {
+	if w.relating != nil {
+		t.joining = &joining{relating: w.relating, ctx: w.ctx, source: source, budget: w.Budget}
+		if w.relating.step != answer {
+			report, err := t.joining.survey()
+			return reportSource(report), err
+		}
+	}
+	if w.reserved {
+		source = reservedSource{source}
+	}
+	if source = w.Plan.Derived.Extend(source, hold); t.joining != nil {
+		source = t.joining.extend(source)
+	}
+	return source, nil
+}
+
 func (t *task) close() {
+	if t.joining != nil {
+		t.joining.release()
+	}
 	if t.done != nil {
 		t.done()
 	}

@@ -14,6 +14,7 @@ import (
 type row struct {
 	dataset string
 	second  int64
+	nanos   int64 // within the second
 	weight  float64
 	fields  map[string]any
 }
@@ -32,7 +33,7 @@ func (o *origin) rate(own pcommon.Map, otherwise float64) float64 {
 
 // row adds attributes to built-ins, of which those that are nil are absent.
 func (o *origin) row(at pcommon.Timestamp, weight float64, builtins map[string]any, own pcommon.Map) row {
-	r := row{dataset: "unknown_service", second: int64(at / 1e9), weight: weight, fields: builtins}
+	r := row{dataset: "unknown_service", second: int64(at / 1e9), nanos: int64(at % 1e9), weight: weight, fields: builtins}
 	if service, ok := o.resource.Attributes().Get("service.name"); ok {
 		r.dataset = strings.ToLower(service.Str())
 	}
