@@ -30,9 +30,9 @@ func TestAHeadIsSealedByRowsBytesOrAge(t *testing.T) {
 			querytest.FirstSpan(large).Attributes().PutStr("large", strings.Repeat("x", 200<<10))
 			s.Send(large)
 			s.Advance(time.Second)
-			require.Eventually(t, func() bool { return len(s.Files("*.segment")) > 0 }, patience, tick)
-			s.Restart(func(o *node.Options) { o.Store.SegmentRows = 1 })
-			s.Flush()
+			require.Eventually(t, func() bool {
+				return s.Ask(querytest.Totals, querytest.AllTime(`"limit":1`)).Stats.Segments["head"] == 0
+			}, patience, tick)
 			assert.Len(t, s.Files("*.segment"), 1, "the first span must not have been sealed alone")
 			assert.Equal(t, 3, s.Rows())
 		})

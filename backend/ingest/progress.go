@@ -129,7 +129,7 @@ func (c *Consumer) Seal(ctx context.Context) error {
 func (c *Consumer) FreshUntil() time.Time {
 	now := c.Now()
 	s, _ := c.current()
-	if s.jumping {
+	if s.jumping || s.stopped != nil {
 		return s.caughtUp
 	}
 	return latest(s.caughtUp, c.log.CompleteAt(s.applied, now))

@@ -92,7 +92,7 @@ func (k *Keeper) Load(ctx context.Context) (m Manifest, found bool, err error) {
 		return m, false, err
 	}
 	k.tag, k.epoch, k.pages = tag, r.Epoch, map[xxh3.Uint128]string{}
-	m.Header = r.Header
+	m.Header, m.Stamp = r.Header, fmt.Sprint(r.Writer, "-", r.Epoch)
 	m.Segments, err = k.appendSegments(ctx, nil, r.page)
 	return m, true, err
 }

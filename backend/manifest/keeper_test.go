@@ -33,6 +33,7 @@ func load(t *testing.T, store blob.Store) (*manifest.Keeper, manifest.Manifest) 
 	m, found, err := k.Load(t.Context())
 	require.NoError(t, err)
 	require.True(t, found)
+	m.Stamp = ""
 	return k, m
 }
 

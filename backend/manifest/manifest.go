@@ -13,6 +13,8 @@ import (
 // Manifest describes one partition.
 type Manifest struct {
 	Header
+	// Stamp identifies the write that a loaded manifest is from.
+	Stamp string
 	// Segments is in log order.
 	Segments []Segment
 }
@@ -23,6 +25,8 @@ type Header struct {
 	ID string `json:"id"`
 	// MovedTo is set in what is left in a data folder once the manifest is in a bucket, and names that.
 	MovedTo string `json:"moved_to,omitempty"`
+	// MovedFrom is set in a manifest that came from a data folder, and is the Stamp that it had there.
+	MovedFrom string `json:"moved_from,omitempty"`
 	// Position is where replay starts: every earlier record is in a segment, has expired, or is in a gap.
 	log.Position
 	// Reached is the latest arrival before Position.

@@ -2,36 +2,61 @@ package node
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"go.uber.org/zap"
 
+	"github.com/spanieldb/spaniel/backend/disk"
 	"github.com/spanieldb/spaniel/backend/engine"
 	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/log/embedded"
 	"github.com/spanieldb/spaniel/backend/store"
 )
 
-// embeddedID is the log.Position.Log of a partition whose embedded log has been made.
-const embeddedID = "embedded"
+// Each embedded log has an id of its own in a file, so that one on a disk that comes back is not taken for its successor.
+const embeddedPrefix, idFile = "embedded-", "id"
+
+func isEmbedded(id string) bool { return strings.HasPrefix(id, embeddedPrefix) }
+
+// embeddedIDOf gives the id of the log in a folder, or "" if it has none.
+func embeddedIDOf(folder string) string {
+	id, _ := os.ReadFile(filepath.Join(folder, idFile)) // a log whose id cannot be read is kept, but not trusted
+	return string(id)
+}
+
+// startEmbedded makes a new log's folder, and keeps any other beside it.
+func startEmbedded(folder string) (id string, err error) {
+	id = embeddedPrefix + rand.Text()
+	if err := os.Rename(folder, folder+"-before-"+id); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	return id, errors.Join(disk.MakeFolder(folder), disk.WriteBytes(filepath.Join(folder, idFile), []byte(id)))
+}
 
 // embeddedJournal is the log in the data folder.
 type embeddedJournal struct{ node *Node }
 
 func (j *embeddedJournal) open(ctx context.Context, _ int, folder string, p *store.Partition) (log.Reader, error) {
 	from, options := p.Position(), j.node.options.Ingest
-	if from.Log != "" && from.Log != embeddedID {
+	if from.Log != "" && !isEmbedded(from.Log) {
 		return nil, fmt.Errorf("%s has been fed from Kafka, which may have records that it lacks, so kafka must be set", filepath.Dir(folder))
 	}
-	if _, err := os.Stat(folder); from.Log != "" && errors.Is(err, fs.ErrNotExist) {
-		p.Jump(&log.Break{To: from, Loss: "the log " + folder + " is gone", Until: options.Now()})
-		if err := p.Publish(ctx); err != nil { // before a new log hides it
+	if from.Log == "" || from.Log != embeddedIDOf(folder) {
+		id, err := startEmbedded(folder)
+		if err != nil {
 			return nil, err
 		}
+		b := &log.Break{To: log.Position{Log: id, Offset: from.Offset}, Until: options.Now()}
+		if from.Log != "" {
+			b.Loss = "the log " + folder + " is gone"
+		}
+		p.Jump(b)
 	}
 	l, err := embedded.Open(folder, from.Offset)
 	if err != nil {
@@ -39,9 +64,6 @@ func (j *embeddedJournal) open(ctx context.Context, _ int, folder string, p *sto
 	}
 	if l.TornBytes > 0 {
 		options.Logger.Warn("Cut an unfinished append from the end of the log", zap.String("log", folder), zap.Int("bytes", l.TornBytes))
-	}
-	if from.Log == "" {
-		p.Jump(&log.Break{To: log.Position{Log: embeddedID, Offset: from.Offset}})
 	}
 	// A crash may have come between publishing and freeing.
 	if err := errors.Join(p.Publish(ctx), l.Release(from.Offset)); err != nil {

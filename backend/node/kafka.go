@@ -17,6 +17,7 @@ import (
 type kafkaJournal struct {
 	*kafka.Writer
 	topic *kafka.Topic
+	first *store.Partition
 }
 
 func openKafka(options kafka.Options) (_ *kafkaJournal, err error) {
@@ -31,10 +32,16 @@ func openKafka(options kafka.Options) (_ *kafkaJournal, err error) {
 }
 
 func (j *kafkaJournal) open(ctx context.Context, index int, folder string, p *store.Partition) (log.Reader, error) {
-	if _, err := os.Stat(folder); err == nil && p.Position().Log == embeddedID {
+	if id := p.Position().Log; id != "" && id == embeddedIDOf(folder) {
 		if err := leaveEmbedded(ctx, folder, p); err != nil {
 			return nil, err
 		}
+	}
+	if index == 0 {
+		j.first = p
+	} else if topic := j.first.Position().Log; p.Position().Log == "" && topic != "" && !isEmbedded(topic) {
+		// It was added to a topic that was being read, so none of its offsets may be skipped unnoticed.
+		p.Jump(&log.Break{To: log.Position{Log: topic}})
 	}
 	return j.topic.Follow(index, p.Position()), nil
 }

@@ -194,6 +194,25 @@ func TestAddedPartitionsAreRead(t *testing.T) {
 	assert.NotEmpty(t, f.bucket.Keys("partition-2/*.segment"))
 }
 
+func TestWhatAnAddedPartitionLostBeforeItWasReadIsAGap(t *testing.T) {
+	f := startFed(t, 1)
+	f.Flush()
+	f.Close()
+	f.request(&kmsg.CreatePartitionsRequest{Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: querytest.Topic, Count: 2}}})
+	querytest.Start(t, querytest.WithKafka(f.kafka.ListenAddrs()...)).Send(querytest.Spans(1, 30))
+	f.client.ForceMetadataRefresh()
+	f.request(&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{{
+		Topic: querytest.Topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: 1, Offset: -1}},
+	}}})
+	f.Restart()
+	f.Flush()
+	assert.Len(t, f.gaps(), 1)
+
+	late := querytest.Start(t, querytest.WithKafka(f.kafka.ListenAddrs()...))
+	late.Flush()
+	assert.Equal(t, http.StatusOK, late.Ask(querytest.Totals, everything).Status, "a new node begins at the oldest offsets")
+}
+
 func TestAnUndecodableRecordIsSetAsideButANewerOneStopsItsPartition(t *testing.T) {
 	var rejected atomic.Int64
 	f := startFed(t, 1, func(o *node.Options) {

@@ -69,7 +69,7 @@ func TestADamagedOrMissingLogStopsTheStart(t *testing.T) {
 				s.Restart()
 			}
 			s.Close()
-			spoil(t, s.Files("log/*"))
+			spoil(t, s.Files("log/*.log"))
 			for range 2 { // a failed start must unlock the folder, and repair nothing
 				require.ErrorContains(t, s.Open(), s.Path("log"))
 			}

@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/spanieldb/spaniel/backend/blob"
 	"github.com/spanieldb/spaniel/backend/engine"
 	"github.com/spanieldb/spaniel/backend/ingest"
 	"github.com/spanieldb/spaniel/backend/log"
@@ -71,13 +72,20 @@ func (n *Node) countStored(ctx context.Context) (count int, err error) {
 		}
 	}
 	for ; bucket != nil; count++ {
-		if _, _, err := bucket.Sub(partitionName(count)).Get(ctx, manifest.Key); errors.Is(err, fs.ErrNotExist) {
-			break
-		} else if err != nil {
-			return 0, err
+		if used, err := isUsed(ctx, bucket.Sub(partitionName(count))); !used {
+			return count, err
 		}
 	}
 	return count, nil
+}
+
+// isUsed lists a partition's objects only if it has no manifest, since they may be very many.
+func isUsed(ctx context.Context, home blob.Store) (bool, error) {
+	if _, _, err := home.Get(ctx, manifest.Key); !errors.Is(err, fs.ErrNotExist) {
+		return err == nil, err
+	}
+	objects, err := home.List(ctx)
+	return len(objects) > 0, err
 }
 
 // openAll opens every partition that the log has now.
@@ -104,7 +112,7 @@ func (n *Node) grow(ctx context.Context, count int) error {
 			return err
 		}
 		n.partitions.Store(new(append(slices.Clip(n.all()), p)))
-		n.running.Go(func() { p.Run(n.life) })
+		defer n.running.Go(func() { p.Run(n.life) }) // once all are open, so that none takes another's first contact for an earlier one
 		n.running.Go(func() { n.maintain(p) })
 	}
 	return nil

@@ -3,6 +3,7 @@ package store_test
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -170,6 +171,8 @@ func TestANodeThatHasBeenReplacedPublishesNothingAndStops(t *testing.T) {
 		_, err := old.Producer.Traces(t.Context(), querytest.Spans(5, 1))
 		return err != nil
 	}, patience, tick)
+	old.Advance(time.Hour)
+	assert.Equal(t, http.StatusServiceUnavailable, sum(old).Status)
 	next.Restart()
 	assert.Equal(t, 3, next.Ask(querytest.Totals+"&allow_partial=true", querytest.AllTime(`"limit":1`)).Count())
 }
@@ -217,4 +220,48 @@ func TestAFolderMovesToABucketOnceAndIsNeverMixedWithOtherData(t *testing.T) {
 	home := fmt.Sprintf("s3://%s/%s/partition-0/", fakeaws.Bucket, fakeaws.Prefix)
 	require.ErrorContains(t, s.Open(func(o *node.Options) { o.Bucket = nil }), home)
 	require.ErrorContains(t, s.Open(querytest.WithBucket(bucket, 0), func(o *node.Options) { o.Bucket.Prefix = "typo" }), home)
+}
+
+func TestWithoutItsManifestABucketIsNeitherUsedNorSwept(t *testing.T) {
+	s, bucket := published(t, 0, func(o *node.Options) { o.Partitions = 2 })
+	s.Send(querytest.Spans(4, 20))
+	s.Flush()
+	s.LoseDisk()
+	require.NoError(t, bucket.Store().Delete(t.Context(), "partition-1/manifest"))
+	require.ErrorContains(t, s.Open(func(o *node.Options) { o.Partitions = 1 }), "partition-1/manifest is missing")
+}
+
+func backUp(t *testing.T, s *querytest.Server) (restore func()) {
+	s.Close()
+	backup := t.TempDir()
+	require.NoError(t, os.CopyFS(backup, os.DirFS(s.Options.Folder)))
+	return func() {
+		s.LoseDisk()
+		require.NoError(t, os.CopyFS(s.Options.Folder, os.DirFS(backup)))
+	}
+}
+
+func TestABackupThatHasGoneItsOwnWayIsNotMixedWithTheBucket(t *testing.T) {
+	s, toBucket := sealed(t, 0, 1, 2), querytest.WithBucket(fakeaws.StartS3(t), 0)
+	restore := backUp(t, s)
+	s.Restart(toBucket)
+	restore()
+	s.Restart(func(o *node.Options) { o.Bucket = nil })
+	s.Send(querytest.Spans(4, 1))
+	s.Flush()
+	s.Close()
+	require.ErrorContains(t, s.Open(toBucket), "each have data of their own")
+	s.Restart(func(o *node.Options) { o.Bucket = nil })
+	assert.Equal(t, 4, s.Rows())
+}
+
+func TestALogThatComesBackIsNotTakenForItsSuccessor(t *testing.T) {
+	s, _ := published(t, 0)
+	restore := backUp(t, s)
+	s.LoseDisk()
+	s.Restart()
+	s.Send(querytest.Spans(4, 1))
+	restore()
+	s.Restart()
+	assert.Len(t, sum(s).Missing, 2)
 }

@@ -68,14 +68,19 @@ func (p *Partition) openBucket(ctx context.Context, local manifest.Manifest, onD
 	p.publisher.keeper = manifest.NewKeeper(p.home)
 	remote, found, err := p.publisher.keeper.Load(ctx)
 	hasOwnData := local.MovedTo == "" && (local.Offset > 0 || len(local.Segments) > 0)
+	if err == nil && !found {
+		err = p.checkUnused(ctx, local)
+	}
 	switch {
 	case err != nil:
 		return err
 	case local.MovedTo != "" && remote.ID != local.ID:
-		return fmt.Errorf("the data of %s is in %s, and not in %s; set s3 to that, or use an empty folder", p.folder, local.MovedTo, p.home.Name(""))
-	case hasOwnData && found && remote.ID != local.ID:
+		return fmt.Errorf("the data of %s is in %s, and %s is not its manifest; set s3 to that, restore the manifest, or use an empty folder",
+			p.folder, local.MovedTo, p.home.Name(manifest.Key))
+	case hasOwnData && found && remote.MovedFrom != local.Stamp:
 		return fmt.Errorf("%s and %s each have data of their own; use an empty folder or another s3::prefix", p.folder, p.home.Name(""))
-	case !found || hasOwnData && local.Log == remote.Log && local.Offset > remote.Offset:
+	case !found:
+		local.MovedFrom = local.Stamp
 		err = p.adopt(ctx, local, folder, false)
 	default:
 		err = p.adopt(ctx, remote, p.home, true)
@@ -95,6 +100,19 @@ func (p *Partition) openBucket(ctx context.Context, local manifest.Manifest, onD
 	v, _ := p.hold()
 	p.notePublished(v)
 	return nil
+}
+
+// checkUnused refuses a home with no manifest that has segments, other than from a move of this folder that was cut short.
+func (p *Partition) checkUnused(ctx context.Context, local manifest.Manifest) error {
+	objects, err := p.home.List(ctx)
+	ours := map[string]bool{}
+	for _, s := range local.Segments {
+		ours[s.Name] = true
+	}
+	if slices.ContainsFunc(objects, func(o blob.Object) bool { return isSegment(o) && !ours[o.Key] }) {
+		return fmt.Errorf("%s is missing, but there are segments beside it; restore it, or use another s3::prefix", p.home.Name(manifest.Key))
+	}
+	return err
 }
 
 // adopt makes a manifest, which lies in a store, the first version. Unless that is its home, all of it is yet to be published.

@@ -154,7 +154,7 @@ func TestTheSizeCapDropsTheOldestButNeverTheNewest(t *testing.T) {
 }
 
 func TestACrashBeforeOrAfterPublishingLeavesEachRowOnce(t *testing.T) {
-	deleted := []string{segments, "*.window", "*.catalog", "log/*"}
+	deleted := []string{segments, "*.window", "*.catalog", "log/*.log"}
 	for when, restored := range map[string][]string{"before": append(deleted, "manifest"), "after": deleted} {
 		t.Run(when, func(t *testing.T) {
 			s := sealed(t, 0, 1, 2)
@@ -184,7 +184,7 @@ func TestACrashBeforeOrAfterPublishingLeavesEachRowOnce(t *testing.T) {
 			s.Flush()
 			assert.Len(t, s.Files(segments), 1)
 			assert.Len(t, s.Files("*.window"), 1)
-			assert.Len(t, s.Files("log/*"), 1)
+			assert.Len(t, s.Files("log/*.log"), 1)
 			assert.Empty(t, s.Files("*.tmp"))
 			assert.FileExists(t, s.Path("notes.txt"))
 		})
