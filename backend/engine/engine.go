@@ -4,6 +4,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -62,7 +63,12 @@ type IncompleteError struct {
 }
 
 func (e *IncompleteError) Error() string {
-	return "some data cannot be read: " + strings.Join(e.Missing, "; ")
+	const spelled = 10
+	text := "some data cannot be read: " + strings.Join(e.Missing[:min(len(e.Missing), spelled)], "; ")
+	if more := len(e.Missing) - spelled; more > 0 {
+		text += fmt.Sprintf("; and %d more", more)
+	}
+	return text
 }
 
 // InLambda is the tier of the segments that the function has scanned.

@@ -33,6 +33,8 @@ type Options struct {
 	PathStyle bool
 	// MaxBackoff is the longest wait before a retry. 0 is a second, since a query may be waiting.
 	MaxBackoff time.Duration
+	// Stall is how long a ranged read may make no progress before it is tried again. 0 is 3 s. Other requests get ten times that.
+	Stall time.Duration
 	// OnRequest, unless nil, is told the method of each HTTP request, retries too.
 	OnRequest func(method string)
 }
@@ -43,6 +45,8 @@ type client struct {
 	bucket    string
 	onRequest func(method string)
 	closeIdle func()
+	stall     time.Duration
+	outage    outage
 	fault     atomic.Pointer[error]
 }
 
@@ -53,6 +57,8 @@ func Open(ctx context.Context, options Options) (Store, error) {
 		return Store{}, err
 	}
 	c := &client{http: loaded.HTTPClient, bucket: options.Bucket, onRequest: options.OnRequest, closeIdle: closeIdle}
+	maxBackoff := cmp.Or(options.MaxBackoff, time.Second)
+	c.stall, c.outage.pause = cmp.Or(options.Stall, 3*time.Second), 2*maxBackoff
 	c.api = s3.NewFromConfig(loaded, func(o *s3.Options) {
 		o.UsePathStyle, o.HTTPClient = options.PathStyle, c
 		// Many compatible stores mishandle the SDK's own checksums, and every object has ours inside.
@@ -60,7 +66,7 @@ func Open(ctx context.Context, options Options) (Store, error) {
 		o.Retryer = retry.AddWithErrorCodes(retry.NewStandard(func(r *retry.StandardOptions) {
 			// A wide scan would drain the SDK's budget of retries, and then fail on any hiccup.
 			r.MaxAttempts, r.RateLimiter = maxAttempts, ratelimit.None
-			r.MaxBackoff = cmp.Or(options.MaxBackoff, time.Second)
+			r.MaxBackoff = maxBackoff
 			r.Backoff = retry.NewExponentialJitterBackoff(r.MaxBackoff)
 		}), "ConditionalRequestConflict")
 	})
@@ -76,7 +82,11 @@ func (c *client) Do(request *http.Request) (*http.Response, error) {
 	if c.onRequest != nil {
 		c.onRequest(request.Method)
 	}
-	response, err := c.http.Do(request)
+	stall := c.stall
+	if request.Header.Get("Range") == "" {
+		stall *= 10
+	}
+	response, err := doWatched(c.http, request, stall)
 	fault := err
 	if err == nil && (response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusForbidden) {
 		fault = fmt.Errorf("%s %s: %s", request.Method, request.URL.Path, response.Status)

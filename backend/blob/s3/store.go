@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -35,11 +34,6 @@ func (s Store) Name(key string) string { return "s3://" + s.bucket + "/" + s.pre
 func (s Store) Sub(folder string) blob.Store { return Store{s.client, s.prefix + folder + "/"} }
 
 func (s Store) object(key string) *string { return aws.String(s.prefix + key) }
-
-// limit ends a call that has stalled: one that is slower than a minute, and a second for each 256 KiB.
-func limit(ctx context.Context, bytes int64) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Minute+time.Duration(bytes>>18)*time.Second)
-}
 
 // describe names the object, and marks the errors that callers tell apart.
 func (s Store) describe(key string, err error) error {
@@ -65,9 +59,6 @@ func (s Store) describe(key string, err error) error {
 
 // get passes read the object or a range of it. The SDK's retries end once a reply begins, so it tries again if one breaks off.
 func (s Store) get(ctx context.Context, key string, byteRange *string, read func(*s3.GetObjectOutput) error) error {
-	const largest = 1 << 28
-	ctx, cancel := limit(ctx, largest)
-	defer cancel()
 	for try := 1; ; try++ {
 		reply, err := s.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: s.object(key), Range: byteRange})
 		if err != nil {
@@ -92,7 +83,11 @@ func (s Store) Get(ctx context.Context, key string) (b []byte, tag blob.Tag, err
 }
 
 // ReadAt implements blob.Store.
-func (s Store) ReadAt(ctx context.Context, key string, b []byte, offset int64) error {
+func (s Store) ReadAt(ctx context.Context, key string, b []byte, offset int64) (err error) {
+	if err := s.outage.check(); err != nil {
+		return s.describe(key, err)
+	}
+	defer func() { s.outage.note(ctx, err) }()
 	span := fmt.Sprintf("%d-%d", offset, offset+int64(len(b))-1)
 	return s.get(ctx, key, aws.String("bytes="+span), func(reply *s3.GetObjectOutput) error {
 		if got := aws.ToString(reply.ContentRange); !strings.HasPrefix(got, "bytes "+span+"/") {
@@ -107,8 +102,6 @@ func (s Store) ReadAt(ctx context.Context, key string, b []byte, offset int64) e
 
 // put has the store check the body against its MD5, which every compatible store knows how to do.
 func (s Store) put(ctx context.Context, key string, body *io.SectionReader, request s3.PutObjectInput) (blob.Tag, error) {
-	ctx, cancel := limit(ctx, body.Size())
-	defer cancel()
 	sum := md5.New()
 	if _, err := io.Copy(sum, io.NewSectionReader(body, 0, body.Size())); err != nil {
 		return "", s.describe(key, err)
@@ -149,9 +142,8 @@ func (s Store) Replace(ctx context.Context, key string, body []byte, old blob.Ta
 func (s Store) List(ctx context.Context) (objects []blob.Object, err error) {
 	pages := s3.NewListObjectsV2Paginator(s.api, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &s.prefix, Delimiter: aws.String("/")})
 	for pages.HasMorePages() {
-		ctx, cancel := limit(ctx, 0)
 		page, err := pages.NextPage(ctx)
-		if cancel(); err != nil {
+		if err != nil {
 			return nil, s.describe("", err)
 		}
 		for _, o := range page.Contents {
@@ -163,8 +155,6 @@ func (s Store) List(ctx context.Context) (objects []blob.Object, err error) {
 
 // Delete implements blob.Store.
 func (s Store) Delete(ctx context.Context, key string) error {
-	ctx, cancel := limit(ctx, 0)
-	defer cancel()
 	_, err := s.api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: s.object(key)})
 	if err = s.describe(key, err); errors.Is(err, fs.ErrNotExist) {
 		return nil

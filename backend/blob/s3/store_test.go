@@ -8,11 +8,13 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spanieldb/spaniel/backend/blob"
+	"github.com/spanieldb/spaniel/backend/blob/s3"
 	"github.com/spanieldb/spaniel/internal/fakeaws"
 )
 
@@ -63,6 +65,10 @@ func TestOnePassingFaultIsRiddenOut(t *testing.T) {
 		"a concurrent write": func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			fakeaws.Refuse(w, http.StatusConflict, "ConditionalRequestConflict")
 		},
+		"a stall": func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+		},
 		"a reply that is lost": func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			server.ServeHTTP(httptest.NewRecorder(), r)
 			fakeaws.Refuse(w, http.StatusInternalServerError, "InternalError")
@@ -85,7 +91,7 @@ func TestOnePassingFaultIsRiddenOut(t *testing.T) {
 					server.ServeHTTP(w, r)
 				}
 			})
-			store, part := bucket.Store(), make([]byte, 4)
+			store, part := open(t, bucket, func(o *s3.Options) { o.Stall = 100 * time.Millisecond }), make([]byte, 4)
 			armed.Store(true)
 			tag, err := store.Replace(t.Context(), "a", []byte("first"), "")
 			require.NoError(t, err)
@@ -100,4 +106,25 @@ func TestOnePassingFaultIsRiddenOut(t *testing.T) {
 			assert.NoError(t, store.Err())
 		})
 	}
+}
+
+func open(t *testing.T, bucket *fakeaws.S3, change func(*s3.Options)) s3.Store {
+	options := bucket.Options()
+	change(&options)
+	store, err := s3.Open(t.Context(), options)
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+	return store
+}
+
+func TestReadsFailAtOnceWhileTheStoreIsDown(t *testing.T) {
+	bucket := fakeaws.StartS3(t)
+	store := open(t, bucket, func(o *s3.Options) { o.MaxBackoff = time.Hour })
+	bucket.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		fakeaws.Refuse(w, http.StatusForbidden, "AccessDenied")
+	})
+	for range 100 {
+		require.ErrorContains(t, store.ReadAt(t.Context(), "a", make([]byte, 1), 0), "AccessDenied")
+	}
+	assert.Len(t, bucket.TakeRequests(http.MethodGet), 4)
 }
