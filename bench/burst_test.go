@@ -150,7 +150,7 @@ func BenchmarkSimulatedBurst(b *testing.B) {
 		s.resize(c.segments, c.concurrency)
 		s.ask(querytest.Totals, slowest, c.segments) // which records the results
 		b.Run(fmt.Sprintf("segments=%d/concurrency=%d", c.segments, c.concurrency), func(b *testing.B) {
-			const runs = 21
+			const runs = 15
 			var took []float64
 			var calls, lambdaMs, memory float64
 			for range runs {

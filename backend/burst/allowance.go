@@ -11,8 +11,15 @@ var (
 	errHourSpent  = errors.New("queries have used lambda::time_per_hour")
 )
 
-// minGrant is the least time that is worth a call, and fairGrant enough for a small task on a cold function.
-const minGrant, fairGrant = 500 * time.Millisecond, 2 * time.Second
+const (
+	// minGrant is the least time that is worth a call.
+	minGrant = 500 * time.Millisecond
+	// A first call gets enough for a cold start and a slow scan of its rows. A later one gets retryFactor times that.
+	startTime, rowTime, retryFactor = 5 * time.Second, 300 * time.Nanosecond, 4
+)
+
+// errWait marks a call that cannot be made until others have ended.
+var errWait = errors.New("calls in flight must end first")
 
 // ledger keeps calls within the time that they are allowed. A call is granted its timeout before
 // it starts, and gives back what it has not used, so calls in flight cannot overrun a limit.
@@ -25,12 +32,14 @@ type ledger struct {
 
 // Allowance is the time that one query's calls may take, over all its passes.
 type Allowance struct {
+	// hold is told of the memory that a reply takes, and with negative bytes when that is given back.
+	hold func(bytes int) error
 	// The ledger's lock guards these.
 	limit, spent, granted time.Duration
 }
 
-// grant gives the timeout of a call, of which so many may run at once.
-func (l *ledger) grant(a *Allowance, atOnce int, most time.Duration, now time.Time) (time.Duration, error) {
+// grant gives the timeout of a call: what is wanted, or all that is left.
+func (l *ledger) grant(a *Allowance, wanted time.Duration, now time.Time) (time.Duration, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	hourLeft := l.perHour
@@ -41,15 +50,14 @@ func (l *ledger) grant(a *Allowance, atOnce int, most time.Duration, now time.Ti
 			hourLeft -= spent
 		}
 	}
-	shares := time.Duration(atOnce + atOnce/4 + 1) // with some for the calls that race stragglers
-	timeout := min(most, max(min(a.limit-a.spent, hourLeft)/shares, fairGrant))
-	switch queryFree, hourFree := a.limit-a.spent-a.granted, hourLeft-l.granted; {
-	case queryFree < minGrant:
+	timeout := min(wanted, a.limit-a.spent, hourLeft)
+	switch {
+	case a.limit-a.spent < minGrant:
 		return 0, errQuerySpent
-	case hourFree < minGrant:
+	case hourLeft < minGrant:
 		return 0, errHourSpent
-	default:
-		timeout = min(timeout, queryFree, hourFree)
+	case timeout > min(a.limit-a.spent-a.granted, hourLeft-l.granted):
+		return 0, errWait
 	}
 	a.granted, l.granted = a.granted+timeout, l.granted+timeout
 	return timeout, nil

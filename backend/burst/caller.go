@@ -94,8 +94,10 @@ func (c *Caller) Close() {
 	c.running.Wait()
 }
 
-// NewAllowance starts the account of a query.
-func (c *Caller) NewAllowance() *Allowance { return &Allowance{limit: c.PerQuery} }
+// NewAllowance starts the account of a query, whose memory budget is charged through hold.
+func (c *Caller) NewAllowance(hold func(bytes int) error) *Allowance {
+	return &Allowance{limit: c.PerQuery, hold: hold}
+}
 
 // Err is why the function is not being used, or nil.
 func (c *Caller) Err() error {
@@ -109,21 +111,32 @@ func (c *Caller) paused() error {
 	return fmt.Errorf("the function is left alone, since it keeps failing: %w", *c.fault.Load())
 }
 
-// errTooLarge marks a failure that is the query's own.
-var errTooLarge = errors.New("the query is too large for the function")
+// errUnfit marks a failure that is the query's or a segment's, and would be any function's.
+var errUnfit = errors.New("the function cannot run the task")
 
 // invoke makes one call. The caller has a slot. A Call whose Outcome is empty was not made, and its Err says why.
-func (c *Caller) invoke(t task.Task, a *Allowance, atOnce int, deadline time.Time) (reply task.Message, call Call) {
-	now, most := time.Now(), c.CallTimeout
+func (c *Caller) invoke(t task.Task, a *Allowance, first bool, deadline time.Time) (reply task.Message, call Call) {
+	now, wanted := time.Now(), startTime
+	for _, s := range t.Segments {
+		wanted += time.Duration(s.Rows) * rowTime
+	}
+	if !first {
+		wanted *= retryFactor
+	}
+	wanted = min(wanted, c.CallTimeout)
+	most := wanted
 	if !deadline.IsZero() {
 		most = min(most, deadline.Sub(now))
 	}
-	if t.Timeout, call.Err = c.ledger.grant(a, atOnce, most, now); call.Err != nil {
+	if t.Timeout, call.Err = c.ledger.grant(a, most, now); call.Err != nil {
 		return reply, call
 	}
 	defer func() { c.ledger.settle(a, t.Timeout, call.Time(), time.Now()) }()
 	if !c.breaker.TryAcquirePermit() {
-		return reply, Call{Err: c.paused()}
+		if c.breaker.IsOpen() {
+			return reply, Call{Err: c.paused()}
+		}
+		return reply, Call{Err: errWait} // for the calls that are trying whether it has recovered
 	}
 	call = Call{Segments: len(t.Segments), Start: now, Outcome: Failed}
 	reply, call.Err = c.exchange(&t)
@@ -133,8 +146,8 @@ func (c *Caller) invoke(t task.Task, a *Allowance, atOnce int, deadline time.Tim
 	case errors.Is(call.Err, ErrThrottled):
 		call.Outcome = Throttled
 	}
-	hurried := t.Timeout < min(c.CallTimeout, fairGrant) && call.Time() >= t.Timeout // by the query's own limits
-	if call.Outcome == Failed && !errors.Is(call.Err, errTooLarge) && !hurried {
+	hurried := call.Time() >= t.Timeout && (t.Timeout < wanted || first && wanted < c.CallTimeout)
+	if call.Outcome == Failed && !errors.Is(call.Err, errUnfit) && !hurried {
 		c.fault.Store(new(call.Err))
 		c.breaker.RecordFailure()
 	} else {
@@ -162,8 +175,8 @@ func (c *Caller) exchange(t *task.Task) (task.Message, error) {
 		return task.Message{}, err
 	}
 	reply, err := task.ParseMessage(payload)
-	if err == nil && reply.TooLarge {
-		err = errTooLarge
+	if err == nil && reply.Unfit {
+		err = fmt.Errorf("%w: %s", errUnfit, reply.Error)
 	} else if err == nil && reply.Error != "" {
 		err = errors.New("the function failed: " + reply.Error)
 	}

@@ -56,14 +56,14 @@ type run struct {
 	merging   chan struct{}
 	finished  chan struct{} // closed once every share is merged or left
 
-	// mergeMu is held for reading during a merge, so that Run can wait for the last.
+	// mergeMu is held for reading while a reply is fetched and merged, so that Run can wait for the last.
 	mergeMu sync.RWMutex
 
 	mu           sync.Mutex
 	report       Report
 	times        []time.Duration // of the calls whose results were taken
 	unfinished   int
-	lastProgress time.Time
+	lastProgress time.Time // or the first call that was throttled
 }
 
 // Run splits a task, and passes merge the result of each share of it once. merge may be called concurrently,
@@ -71,7 +71,7 @@ type run struct {
 func (c *Caller) Run(ctx context.Context, a *Allowance, t task.Task, merge func(task.Result) error) (Report, error) {
 	r := &run{
 		Caller: c, template: t, allowance: a, merge: merge, shares: c.split(t.Segments),
-		merging: make(chan struct{}, mergesAtOnce), finished: make(chan struct{}), lastProgress: time.Now(),
+		merging: make(chan struct{}, mergesAtOnce), finished: make(chan struct{}),
 	}
 	r.ctx, r.fail = context.WithCancelCause(ctx)
 	r.template.InlineBytes, r.unfinished = replyBytes/r.atOnce(), len(r.shares)
@@ -148,8 +148,9 @@ func (r *run) raceStragglers() {
 // launch starts an attempt. The caller holds the lock.
 func (r *run) launch(s *share) {
 	s.attempts, s.inFlight, s.lastStart = s.attempts+1, s.inFlight+1, time.Time{}
+	first := s.attempts == 1
 	r.running.Go(func() {
-		for backoff := minBackoff; r.try(s); backoff = min(2*backoff, maxBackoff) {
+		for backoff := minBackoff; r.try(s, first); backoff = min(2*backoff, maxBackoff) {
 			select {
 			case <-time.After(backoff/2 + rand.N(backoff)):
 			case <-r.ctx.Done():
@@ -158,9 +159,9 @@ func (r *run) launch(s *share) {
 	})
 }
 
-// try makes one call, and reports whether it was throttled and is to be made again.
+// try makes one call, and reports whether it was throttled or held back, and is to be made again.
 // It keeps its slot until the reply is merged, which bounds the replies in memory.
-func (r *run) try(s *share) (again bool) {
+func (r *run) try(s *share, first bool) (again bool) {
 	select {
 	case r.slots <- struct{}{}:
 		defer func() { <-r.slots }()
@@ -173,7 +174,7 @@ func (r *run) try(s *share) (again bool) {
 	t := r.template
 	t.Segments = t.Segments[s.from:s.to]
 	deadline, _ := r.ctx.Deadline()
-	reply, call := r.invoke(t, r.allowance, r.atOnce(), deadline)
+	reply, call := r.invoke(t, r.allowance, first, deadline)
 	defer r.discard(reply)
 	call.Task = s.index
 	if again = r.note(s, call); !again {
@@ -181,7 +182,7 @@ func (r *run) try(s *share) (again bool) {
 		if err == nil {
 			err = r.take(s, reply, call.Time())
 		}
-		r.endAttempt(s, err, call.Outcome == Succeeded || call.Outcome == Failed && !errors.Is(call.Err, errTooLarge))
+		r.endAttempt(s, err, call.Outcome == Succeeded || call.Outcome == Failed && !errors.Is(call.Err, errUnfit))
 	}
 	return again
 }
@@ -200,8 +201,10 @@ func (r *run) note(s *share, call Call) (again bool) {
 	if call.Outcome != "" {
 		r.report.Calls = append(r.report.Calls, call)
 	}
-	if call.Outcome != Throttled {
+	if call.Outcome != Throttled || r.lastProgress.IsZero() {
 		r.lastProgress = time.Now()
+	}
+	if call.Outcome != Throttled && !errors.Is(call.Err, errWait) {
 		return false
 	}
 	s.lastStart = time.Time{}
@@ -224,6 +227,16 @@ func (r *run) take(s *share, reply task.Message, took time.Duration) error {
 	case <-r.ctx.Done():
 		return nil
 	}
+	r.mergeMu.RLock()
+	defer r.mergeMu.RUnlock()
+	if r.ctx.Err() != nil {
+		return nil
+	}
+	defer func() { _ = r.allowance.hold(-reply.Bytes) }() // giving back cannot fail
+	if err := r.allowance.hold(reply.Bytes); err != nil {
+		r.fail(err)
+		return nil
+	}
 	body, err := reply.Unpack(r.ctx, r.Bucket)
 	if err != nil {
 		return err
@@ -232,8 +245,6 @@ func (r *run) take(s *share, reply task.Message, took time.Duration) error {
 	if err != nil {
 		return err
 	}
-	r.mergeMu.RLock()
-	defer r.mergeMu.RUnlock()
 	if r.ctx.Err() != nil || !r.win(s, took) {
 		return nil
 	}

@@ -57,6 +57,8 @@ func newRig(t *testing.T, behave behaviour, changes ...func(*burst.Options)) *ri
 	return r
 }
 
+func unmetered(int) error { return nil }
+
 func promptly(int, int) (time.Duration, error) { return usual, nil }
 
 func (r *rig) invoke(ctx context.Context, payload []byte) ([]byte, error) {
@@ -101,7 +103,7 @@ func (r *rig) run(segments int) (report burst.Report, took time.Duration) {
 	var mu sync.Mutex
 	var seen []int
 	began := time.Now()
-	report, err := r.Run(r.t.Context(), r.NewAllowance(), taskOf(segments), func(result task.Result) error {
+	report, err := r.Run(r.t.Context(), r.NewAllowance(unmetered), taskOf(segments), func(result task.Result) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for key := range strings.SplitSeq(string(result.Partial), ",") {
@@ -141,11 +143,11 @@ func TestSmallSegmentsShareATask(t *testing.T) {
 }
 
 func TestStragglersAreRacedSoonerOnceNearlyAllAreDone(t *testing.T) {
-	for stragglers, rounds := range map[int]int{10: 2, 11: 3, 50: 3, 51: 51} {
+	for stragglers, rounds := range map[int]int{10: 2, 11: 3, 50: 3, 51: 31} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, func(first, call int) (time.Duration, error) {
 				if first < stragglers && call == 1 {
-					return time.Duration(50+first) * usual, nil
+					return time.Duration(30+first%10) * usual, nil
 				}
 				return usual, nil
 			})
@@ -166,8 +168,8 @@ func TestThrottledCallsAreMadeAgain(t *testing.T) {
 				return 0, burst.ErrThrottled
 			}
 			admitted.Add(1)
-			time.AfterFunc(10*time.Second, func() { admitted.Add(-1) })
-			return 10 * time.Second, nil
+			time.AfterFunc(4*time.Second, func() { admitted.Add(-1) })
+			return 4 * time.Second, nil
 		})
 		report, _ := r.run(20)
 		assert.Empty(t, report.Left, "calls that run for longer than the patience are progress")
@@ -191,7 +193,6 @@ func TestAFunctionThatKeepsFailingIsLeftAloneForAWhile(t *testing.T) {
 
 				r.behave = promptly
 				time.Sleep(r.Pause)
-				r.run(20)
 				report, _ = r.run(20)
 				assert.Empty(t, report.Left)
 				assert.NoError(t, r.Err())
@@ -220,6 +221,29 @@ func TestCallsNeverOverrunTheTimeOfAQueryOrOfAnHour(t *testing.T) {
 	})
 }
 
+func TestAQueryThatFitsItsTimeIsRunWhole(t *testing.T) {
+	for each, limit := range map[time.Duration]time.Duration{usual: time.Minute, 6 * time.Second: 30 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, func(int, int) (time.Duration, error) { return each, nil }, func(o *burst.Options) { o.PerQuery = limit })
+			report, _ := r.run(100)
+			assert.Empty(t, report.Left, "calls of %v", each)
+			assert.NoError(t, r.Err())
+		})
+	}
+}
+
+func TestAReplyIsChargedBeforeItIsFetched(t *testing.T) {
+	reply, full, held := fmt.Sprintf(`{"spaniel_version":%d,"spilled":"ABC","bytes":1000}`, task.Version), errors.New("no memory"), 0
+	function := fakeaws.Func(func(context.Context, []byte) ([]byte, error) { return []byte(reply), nil })
+	r := newRig(t, nil, func(o *burst.Options) { o.Function, o.Bucket = function, blob.Folder(t.TempDir()) })
+	_, err := r.Run(t.Context(), r.NewAllowance(func(bytes int) error {
+		held += bytes
+		return full
+	}), taskOf(1), nil)
+	require.ErrorIs(t, err, full)
+	assert.Zero(t, held)
+}
+
 func TestEachSegmentCountsOnceWhateverTheFunctionDoes(t *testing.T) {
 	for seed := range uint64(50) {
 		synctest.Test(t, func(t *testing.T) {
@@ -237,7 +261,7 @@ func TestNothingIsMergedOnceABurstHasEnded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, func(first, _ int) (time.Duration, error) { return time.Duration(1+first) * usual, nil })
 		full, merged := errors.New("no memory"), 0
-		_, err := r.Run(t.Context(), r.NewAllowance(), taskOf(5), func(task.Result) error {
+		_, err := r.Run(t.Context(), r.NewAllowance(unmetered), taskOf(5), func(task.Result) error {
 			merged++
 			return full
 		})

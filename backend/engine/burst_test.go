@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"net/http"
 	"slices"
@@ -49,8 +50,8 @@ func TestTheNodeScansWhatTheFunctionCannot(t *testing.T) {
 		"crash": func(*task.Runner) burst.Function {
 			return fakeaws.Func(func(context.Context, []byte) ([]byte, error) { return nil, errors.New("crash") })
 		},
-		"too large": func(r *task.Runner) burst.Function { r.MemoryBytes = 1; return r },
-		"other":     func(r *task.Runner) burst.Function { r.Bucket = r.Bucket.Sub("other"); return r },
+		"more memory": func(r *task.Runner) burst.Function { r.MemoryBytes = 1; return r },
+		"other":       func(r *task.Runner) burst.Function { r.Bucket = r.Bucket.Sub("other"); return r },
 	} {
 		t.Run(want, func(t *testing.T) {
 			bucket := fakeaws.StartS3(t)
@@ -62,7 +63,7 @@ func TestTheNodeScansWhatTheFunctionCannot(t *testing.T) {
 				require.Len(t, answer.Warnings, 1)
 				assert.Contains(t, answer.Warnings[0], want)
 			}
-			assert.Equal(t, want == "too large", s.Node.Faults()["lambda"] == nil, "only a fault of the function's own pauses it")
+			assert.Equal(t, want != "crash", s.Node.Faults()["lambda"] == nil, "only a fault of the function's own pauses it")
 		})
 	}
 }
@@ -106,4 +107,20 @@ func TestTheFunctionReadsOnlySegmentsUnderItsPrefix(t *testing.T) {
 		require.ErrorContains(t, err, "is not a segment")
 	}
 	assert.Empty(t, bucket.TakeRequests(http.MethodGet))
+}
+
+func TestAQueryThatFitsItsBudgetFromDiskFitsFromS3(t *testing.T) {
+	s := querytest.Start(t, querytest.WithBucket(fakeaws.StartS3(t), 0), func(o *node.Options) { o.Store.SegmentRows, o.Engine.Workers = 1, 8 })
+	for n := range 8 {
+		traces := querytest.Spans(1+n*10, 10)
+		for _, span := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+			noise := make([]byte, 150<<10)
+			rand.Read(noise)
+			span.Attributes().PutStr("text", base64.StdEncoding.EncodeToString(noise))
+		}
+		s.Send(traces)
+	}
+	s.Flush()
+	s.Restart(func(o *node.Options) { o.Engine.QueryBytes = 5 << 20 })
+	assert.Equal(t, 80, s.Ask(querytest.Totals, querytest.AllTime(`"filters":[{"column":"text","op":"does-not-contain","value":"!"}]`)).Count())
 }

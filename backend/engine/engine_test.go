@@ -119,7 +119,9 @@ func TestAnUnreadableSegmentIsNamedAndNeverCountedInPart(t *testing.T) {
 	for name, spoil := range map[string]func(t *testing.T, path string){
 		"removed": func(t *testing.T, path string) { require.NoError(t, os.Remove(path)) },
 		"one block of many damaged": func(t *testing.T, path string) {
-			querytest.Rewrite(t, path, func(stored []byte) []byte { return querytest.Flipped(stored, bytes.LastIndex(stored, []byte("SPSG"))-footerBytes(stored)-30) })
+			querytest.Rewrite(t, path, func(stored []byte) []byte {
+				return querytest.Flipped(stored, bytes.LastIndex(stored, []byte("SPSG"))-footerBytes(stored)-30)
+			})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

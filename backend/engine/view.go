@@ -24,6 +24,8 @@ type view struct {
 	parts        []*store.Part // less those that have failed
 	budget       *budget
 	allowance    *burst.Allowance
+	// frugal is set once the columns that were fetched at once have not fitted the budget.
+	frugal bool
 }
 
 // open takes the snapshots. The view must be closed, also after an error.
@@ -31,7 +33,7 @@ func (e *Engine) open(allowPartial bool) (*view, error) {
 	now := e.options.Now()
 	v := &view{engine: e, allowPartial: allowPartial, Coverage: Coverage{FreshUntil: now}, budget: e.memory.open(e.options.QueryBytes)}
 	if e.options.Burst != nil {
-		v.allowance = e.options.Burst.NewAllowance()
+		v.allowance = e.options.Burst.NewAllowance(v.budget.Charge)
 	}
 	partitions, fresh := e.partitions()
 	v.noteFreshness("the list of partitions", fresh, now)
@@ -104,6 +106,11 @@ func (v *view) scan(ctx context.Context, plan *query.Plan, passes func(scan.Job)
 			return err
 		}
 		report, err := passes(v.newJob(plan))
+		if errors.Is(err, ErrTooLarge) && v.Parts[store.InS3] > 0 && !v.frugal {
+			v.frugal = true
+			v.budget.release()
+			continue
+		}
 		if v.RowsRead = report.RowsRead; err != nil || len(report.Failed) == 0 {
 			return err
 		}
@@ -131,7 +138,9 @@ func (v *view) newJob(plan *query.Plan) scan.Job {
 			v.Parts[part.Tier()]++
 		}
 	}
-	if v.Parts[store.InS3] > 0 {
+	if v.frugal {
+		job.Workers = 1
+	} else if v.Parts[store.InS3] > 0 {
 		job.ReadAhead = scan.ReadAheadWithin(v.budget.limit)
 	}
 	return job

@@ -3,6 +3,7 @@ package sketch
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 )
@@ -41,8 +42,8 @@ func (q *Quantiles) AppendTo(dst []byte) []byte {
 	if b := q.buckets; b != nil {
 		dst = encoding.AppendFloat(encoding.AppendCount(dst, MaxExactQuantiles+1), b.zero)
 		dst = encoding.AppendFloat(encoding.AppendFloat(dst, b.seen.least), b.seen.greatest)
-		dst = b.counts.appendTo(dst, func(dst []byte, n uint32) []byte { return encoding.AppendCount(dst, int(n)) })
-		return b.negative.appendTo(b.positive.appendTo(dst, encoding.AppendFloat), encoding.AppendFloat)
+		dst = b.counts.appendTo(dst, func(dst []byte, counts []uint32) []byte { return encoding.AppendPacked(dst, slices.Clone(counts)) })
+		return b.negative.appendTo(b.positive.appendTo(dst, appendWeights), appendWeights)
 	}
 	dst = encoding.AppendCount(dst, len(q.few))
 	for _, s := range q.few {
@@ -64,16 +65,33 @@ func (q *Quantiles) Read(r *encoding.Reader) (grown int) {
 	b.seen.hold(r.Float())
 	b.seen.hold(r.Float())
 	q.buckets = b
-	grown = b.counts.read(r, 4, func() uint32 {
-		n := r.AtMost(math.MaxUint32 - int(b.counted))
-		b.counted += uint64(n)
-		return uint32(n)
+	grown = b.counts.read(r, 4, func(r *encoding.Reader, counts []uint32) {
+		encoding.ReadPacked(r, counts)
+		for _, n := range counts {
+			b.counted += uint64(n)
+		}
 	})
-	return grown + b.positive.read(r, 8, r.Float) + b.negative.read(r, 8, r.Float)
+	if b.counted > math.MaxUint32 {
+		r.Fail("a percentile's counts overflow")
+	}
+	return grown + b.positive.read(r, 8, readWeights) + b.negative.read(r, 8, readWeights)
+}
+
+func appendWeights(dst []byte, weights []float64) []byte {
+	for _, weight := range weights {
+		dst = encoding.AppendFloat(dst, weight)
+	}
+	return dst
+}
+
+func readWeights(r *encoding.Reader, weights []float64) {
+	for i := range weights {
+		weights[i] = r.Float()
+	}
 }
 
 // appendTo writes the buckets from the first to the last that has any weight.
-func (w *window[T]) appendTo(dst []byte, appendWeight func([]byte, T) []byte) []byte {
+func (w *window[T]) appendTo(dst []byte, appendCells func([]byte, []T) []byte) []byte {
 	first, cells := w.first, w.cells
 	for len(cells) > 0 && cells[0] == 0 {
 		first, cells = first+1, cells[1:]
@@ -82,22 +100,22 @@ func (w *window[T]) appendTo(dst []byte, appendWeight func([]byte, T) []byte) []
 		cells = cells[:len(cells)-1]
 	}
 	dst = encoding.AppendCount(encoding.AppendCount(dst, len(cells)), int(first))
-	for _, weight := range cells {
-		dst = appendWeight(dst, weight)
+	for some := range slices.Chunk(cells, encoding.MaxPacked) {
+		dst = appendCells(dst, some)
 	}
 	return dst
 }
 
-func (w *window[T]) read(r *encoding.Reader, cellBytes int, readWeight func() T) (grown int) {
-	n := r.Count()
-	first := uint64(r.AtMost(1<<(63-bucketShift) - n))
+func (w *window[T]) read(r *encoding.Reader, cellBytes int, readCells func(*encoding.Reader, []T)) (grown int) {
+	const allBuckets = 1 << (63 - bucketShift)
+	n := r.AtMost(allBuckets)
+	first := uint64(r.AtMost(allBuckets - n))
 	if n == 0 || r.Err() != nil {
 		return 0
 	}
 	grown = w.cover(first, first+uint64(n)-1, cellBytes)
-	cells := w.cells[first-w.first:][:n]
-	for i := range cells {
-		cells[i] = readWeight()
+	for some := range slices.Chunk(w.cells[first-w.first:][:n], encoding.MaxPacked) {
+		readCells(r, some)
 	}
 	return grown
 }
@@ -110,10 +128,7 @@ func (h *Heatmap) AppendCell(dst []byte, cell int) []byte {
 	}
 	dst = encoding.AppendCount(encoding.AppendCount(dst, len(histogram.Counts)), h.scale.exponent-minExponent)
 	dst = binary.AppendVarint(dst, h.scale.low)
-	for _, weight := range histogram.Counts {
-		dst = encoding.AppendFloat(dst, weight)
-	}
-	return dst
+	return appendWeights(dst, histogram.Counts)
 }
 
 // ReadCell adds what AppendCell wrote to a cell.

@@ -29,8 +29,10 @@ type Message struct {
 	Body    []byte `json:"body,omitempty"`
 	Spilled string `json:"spilled,omitempty"`
 	Error   string `json:"error,omitempty"`
-	// TooLarge says that the Error is the query's, and no fault of the function.
-	TooLarge bool `json:"too_large,omitempty"`
+	// Unfit says that the Error is the query's or a segment's, and no fault of the function.
+	Unfit bool `json:"unfit,omitempty"`
+	// Bytes is the memory that a reply's body takes when it is decoded.
+	Bytes int `json:"bytes,omitempty"`
 }
 
 // Pack makes the message of a body.

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"sync/atomic"
 
 	"github.com/spanieldb/spaniel/backend/blob"
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/query"
 	"github.com/spanieldb/spaniel/backend/scan"
 	"github.com/spanieldb/spaniel/backend/segment"
@@ -31,7 +33,8 @@ var errTooLarge = errors.New("the task needs more memory than the function has")
 func (r *Runner) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	reply, err := r.answer(ctx, payload)
 	if err != nil {
-		reply = Message{Version: Version, Error: err.Error(), TooLarge: errors.Is(err, errTooLarge)}
+		unfit := errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, encoding.ErrCorrupt)
+		reply = Message{Version: Version, Error: err.Error(), Unfit: unfit}
 	}
 	return json.Marshal(reply)
 }
@@ -55,7 +58,10 @@ func (r *Runner) answer(ctx context.Context, payload []byte) (Message, error) {
 	if err != nil {
 		return Message{}, err
 	}
-	return Pack(ctx, r.Bucket, result.Encode(), t.InlineBytes)
+	body = result.Encode()
+	reply, err := Pack(ctx, r.Bucket, body, t.InlineBytes)
+	reply.Bytes = len(body) + len(result.Partial)
+	return reply, err
 }
 
 var segmentKey = regexp.MustCompile(`^partition-\d+/[\w-]+\.segment$`)
