@@ -52,7 +52,10 @@ func (r *Result) compute(ctx context.Context, v *view, job scan.Job) (scan.Repor
 	if err != nil || len(report.Failed) > 0 {
 		return report, err
 	}
-	totals := all.Totals()
+	totals, err := all.Totals(job.Budget)
+	if err != nil {
+		return report, err
+	}
 	chosen, err := choose(ctx, job.Plan, totals)
 	r.Totals, r.Series = Table{totals, chosen}, Table{}
 	switch {
@@ -79,6 +82,9 @@ type Trace struct {
 
 // Close ends the use of the trace.
 func (t *Trace) Close() { t.budget.release() }
+
+// Charge counts memory that is made from the trace's rows against its budget, until Close.
+func (t *Trace) Charge(bytes int) error { return t.budget.Charge(bytes) }
 
 // Trace finds a trace's rows in all that is retained. The id is in its stored form.
 func (e *Engine) Trace(ctx context.Context, id string, allowPartial bool) (*Trace, error) {

@@ -75,6 +75,11 @@ func TestPercentilesAreChargedAsTheyGrow(t *testing.T) {
 	}
 }
 
+func TestPercentilesAreChargedAsTheirSeriesAreTotalled(t *testing.T) {
+	twoBuckets := fmt.Sprintf(`{"start_time":%d,"time_range":2,"granularity":1,%s}`, querytest.Epoch, medians)
+	assertRefusedInTime(t, farApart(func(int, ptrace.Span) {}), "/1/query/__all__", twoBuckets)
+}
+
 type limited struct{ left int }
 
 func (b *limited) Charge(bytes int) error {

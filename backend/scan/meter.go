@@ -61,7 +61,7 @@ type growth struct {
 
 func (g *growth) allows(bytes int) bool {
 	const step = 256 << 10
-	if g.uncharged += bytes; g.uncharged >= step && g.err == nil && g.meter != nil {
+	if g.uncharged += bytes; g.uncharged >= step && g.err == nil {
 		g.err, g.uncharged = g.meter.expect(g.uncharged), 0
 	}
 	return g.err == nil

@@ -89,15 +89,17 @@ func (p *Partial) dropSeries(m *meter) error {
 	}
 	series := p.cells
 	p.cells = newCells(p.measures, 1)
+	if err := m.expect(p.cells.bytesToGrow(series.size / series.buckets)); err != nil {
+		return err
+	}
 	p.cells.grow(series.size / series.buckets)
 	return p.cells.merge(series, nil, m)
 }
 
-// Totals gives the same groups with all their rows in bucket 0. It may share its cells with p.
-func (p *Partial) Totals() *Partial {
+// Totals gives the same groups with all their rows in bucket 0. It may share its cells with p, and charges those that it does not.
+func (p *Partial) Totals(budget Budget) (*Partial, error) {
 	totals := *p
-	_ = totals.dropSeries(nil) // only a meter refuses
-	return &totals
+	return &totals, totals.dropSeries(&meter{budget: budget})
 }
 
 // Groups lists the groups of a Partial with one bucket. Without breakdowns there is one, even if it has no rows.

@@ -202,7 +202,16 @@ func (a asker) operand(column string) any {
 	case a.oneIn(4):
 		v = textOf(v)
 	}
+	if isSpelledAsWideInteger(v) {
+		return textOf(v)
+	}
 	return narrowed(v) // JSON would spell a large whole float with the digits of another integer
+}
+
+// isSpelledAsWideInteger reports whether JSON spells a float as an integer beyond int64, which compares by its digits.
+func isSpelledAsWideInteger(v any) bool {
+	f, ok := narrowed(v).(float64)
+	return ok && math.Abs(f) >= 0x1p63 && math.Abs(f) < 1e21
 }
 
 func (a asker) chooseRanking(q *request) {
@@ -215,7 +224,7 @@ func (a asker) chooseRanking(q *request) {
 	for len(scalars) > 0 && a.oneIn(5) {
 		c := pick(a.dice, scalars...)
 		bar := pick[any](a.dice, int64(0), int64(1), int64(2), 2.5, int64(20), int64(500))
-		if near := numberOf(a.operand(c.Column)); near != nil && a.oneIn(2) {
+		if near := numberOf(a.operand(c.Column)); near != nil && a.oneIn(2) && !isSpelledAsWideInteger(near) {
 			bar = narrowed(near)
 		}
 		q.Havings = append(q.Havings, having{c.Op, c.Column, pick(a.dice, comparisons...), bar})
