@@ -51,7 +51,10 @@ func (r *Result) compute(ctx context.Context, v *view, job scan.Job) (scan.Repor
 	if err != nil || len(report.Failed) > 0 {
 		return report, err
 	}
-	totals := all.Totals()
+	totals, err := all.Totals(job.Budget)
+	if err != nil {
+		return report, err
+	}
 	chosen, err := choose(ctx, job.Plan, totals)
 	r.Totals, r.Series = Table{totals, chosen}, Table{}
 	switch {

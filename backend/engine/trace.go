@@ -39,3 +39,6 @@ func (e *Engine) Trace(ctx context.Context, id string, allowPartial bool) (*Trac
 	}
 	return t, nil
 }
+
+// Charge counts memory that is made from the trace's rows against its budget, until Close.
+func (t *Trace) Charge(bytes int) error { return t.budget.Charge(bytes) }
