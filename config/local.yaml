@@ -1,4 +1,4 @@
-# Spaniel on one machine: OTLP in on localhost:4317 (gRPC) and :4318 (HTTP), queries on localhost:4320.
+# Spaniel on one machine: OTLP in on localhost:4317 (gRPC) and :4318 (HTTP), queries and events on localhost:4320.
 # Data goes to $SPANIEL_DATA_DIR, or else to ~/.local/share/spaniel.
 
 extensions:
@@ -26,23 +26,19 @@ processors:
 
 exporters:
   spaniel:
-  nop:
 
 service:
   extensions: [spaniel_storage]
+  # From spaniel_query, the logs pipeline carries Events API input, and the traces pipeline its trace_queries.
   pipelines:
     traces:
-      receivers: [otlp]
+      receivers: [otlp, spaniel_query]
       processors: [memory_limiter]
       exporters: [spaniel]
     logs:
-      receivers: [otlp]
+      receivers: [otlp, spaniel_query]
       processors: [memory_limiter]
       exporters: [spaniel]
-    # The collector starts a receiver only if a pipeline lists it.
-    traces/query:
-      receivers: [spaniel_query]
-      exporters: [nop]
   telemetry:
     metrics:
       level: none

@@ -1,4 +1,4 @@
-# A storage node: records in from Kafka, segments out to S3, large scans on Lambda, queries on localhost:4320.
+# A storage node: records in from Kafka, segments out to S3, large scans on Lambda, queries and events on localhost:4320.
 # $SPANIEL_BUCKET must be set. Without $SPANIEL_FUNCTION the node scans S3 itself.
 # Credentials and the region come from the AWS SDK's usual places. docs/deploy.md lists the environment variables.
 
@@ -26,16 +26,29 @@ receivers:
   spaniel_query:
     endpoint: 127.0.0.1:4320
 
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_percentage: 80
+    spike_limit_percentage: 15
+
 exporters:
-  nop:
+  # It writes to the topic of spaniel_storage.
+  spaniel:
 
 service:
   extensions: [spaniel_storage]
   pipelines:
-    # The collector starts a receiver only if a pipeline lists it.
-    traces/query:
+    # Events API input.
+    logs:
       receivers: [spaniel_query]
-      exporters: [nop]
+      processors: [memory_limiter]
+      exporters: [spaniel]
+    # The traces of queries, if trace_queries is set.
+    traces:
+      receivers: [spaniel_query]
+      processors: [memory_limiter]
+      exporters: [spaniel]
   telemetry:
     metrics:
       level: none

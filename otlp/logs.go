@@ -8,14 +8,17 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// Logs flattens every log record. None is refused.
+// Logs flattens every log record, also those of NewEvents. None is refused.
 func (f *Flattener) Logs(logs plog.Logs, emit Emit) Stats {
 	f.beginRequest()
-	f.row.rebuilt = false
 	for _, resource := range logs.ResourceLogs().All() {
 		for _, scope := range resource.ScopeLogs().All() {
-			if scope.LogRecords().Len() > 0 {
-				f.beginOrigin(source{resource.Resource(), scope.Scope(), resource.SchemaUrl(), scope.SchemaUrl(), "log"})
+			if scope.Scope().Name() == eventsScope {
+				f.flattenEvents(resource.Resource(), scope, emit)
+				continue
+			}
+			if f.row.rebuilt = false; scope.LogRecords().Len() > 0 {
+				f.beginOrigin(source{resource.Resource(), scope.Scope(), resource.SchemaUrl(), scope.SchemaUrl(), "log"}, datasetOf(resource.Resource()))
 			}
 			for _, record := range scope.LogRecords().All() {
 				var trace string

@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	unknownService  = "unknown_service"
-	maxDatasetBytes = 1024
+	serviceKey     = "service.name"
+	unknownService = "unknown_service"
+	// MaxDatasetBytes bounds the name of a dataset.
+	MaxDatasetBytes = 1024
 	// maxOriginFields leaves room in a row for its built-ins.
 	maxOriginFields = event.MaxFields - 50
 	// maxRowFields leaves room for meta.truncated.
@@ -49,10 +51,10 @@ var instrumentationPrefixes = []string{
 }
 
 // beginOrigin makes s the origin of the rows that follow. It may take half of what one Emit may.
-func (f *Flattener) beginOrigin(s source) {
+func (f *Flattener) beginOrigin(s source, dataset string) {
 	f.origin = origin{number: f.row.number + 1}
 	rate := findRate(s.scope.Attributes(), event.Scope).or(findRate(s.resource.Attributes(), event.Resource))
-	f.fit(f.maxBytes/2-maxDatasetBytes, maxOriginFields, func() {
+	f.fit(f.maxBytes/2-MaxDatasetBytes, maxOriginFields, func() {
 		f.beginRow()
 		f.setLabel(signalType, s.signal)
 		f.setTextIfAny(libraryName, s.scope.Name())
@@ -80,20 +82,19 @@ func (f *Flattener) beginOrigin(s source) {
 			o.hidden++
 		}
 	}
-	dataset := datasetOf(s.resource)
 	o.hash, o.bound, o.room = f.hashFields(o.fields), record.Bound(&f.batch, o.fields), f.maxBytes-len(dataset)
 	f.batch.Origins = append(f.batch.Origins, event.Origin{Dataset: dataset, Fields: o.fields})
 }
 
 func datasetOf(resource pcommon.Resource) string {
 	var service string
-	if v, ok := resource.Attributes().Get("service.name"); ok {
+	if v, ok := resource.Attributes().Get(serviceKey); ok {
 		service = scalarText(v)
 	}
 	if service == "" || strings.HasPrefix(service, unknownService) {
 		return unknownService
 	}
-	return cut(toValid(service), maxDatasetBytes)
+	return cut(toValid(service), MaxDatasetBytes)
 }
 
 func (f *Flattener) hideEntities(resource pcommon.Resource) {

@@ -95,6 +95,33 @@ func (f *Flattener) claim(column name, v event.Value, level event.Role) {
 	f.add(column, v, level)
 }
 
+// fieldAt gives the place of a name among the row's own fields, or -1.
+func (f *Flattener) fieldAt(column name) int {
+	if f.names.states[column].row != f.row.number {
+		return -1
+	}
+	return slices.IndexFunc(f.fields[f.row.start:], func(field event.Field) bool { return field.Name == column })
+}
+
+// vacate displaces the attribute that has a name, if there is one. No other attribute gets the name.
+func (f *Flattener) vacate(column name) {
+	if at := f.fieldAt(column); at >= 0 {
+		f.row.displaced = append(f.row.displaced, displaced{f.fields[f.row.start+at], f.row.levels[at]})
+		f.fields, f.row.levels = slices.Delete(f.fields, f.row.start+at, f.row.start+at+1), slices.Delete(f.row.levels, at, at+1)
+	}
+}
+
+// override adds a built-in after the attributes, one of which may have taken its name.
+func (f *Flattener) override(column name, v event.Value) {
+	if at := f.fieldAt(column); at < 0 {
+		f.add(column, v, event.Builtin)
+	} else {
+		field := &f.fields[f.row.start+at]
+		f.row.displaced = append(f.row.displaced, displaced{*field, f.row.levels[at]})
+		field.Value = v
+	}
+}
+
 // countField reports whether the row has room for one more field.
 func (f *Flattener) countField(column name) bool {
 	if f.row.visible >= f.limits.fields {
@@ -141,14 +168,7 @@ func (f *Flattener) placeDisplaced() {
 func (f *Flattener) endRow(class event.Class, time uint64) {
 	if f.placeDisplaced(); len(f.row.truncated) > 0 {
 		f.stats.Truncated++
-		names := event.StringValue(cut(strings.Join(f.row.truncated, ","), maxTruncatedBytes))
-		if at := slices.IndexFunc(f.fields[f.row.start:], func(field event.Field) bool { return field.Name == truncated }); at < 0 {
-			f.add(truncated, names, event.Builtin)
-		} else { // an attribute took the name while the built-in was absent
-			field := &f.fields[f.row.start+at]
-			f.row.displaced = append(f.row.displaced, displaced{*field, f.row.levels[at]})
-			field.Value = names
-		}
+		f.override(truncated, event.StringValue(cut(strings.Join(f.row.truncated, ","), maxTruncatedBytes)))
 		f.placeDisplaced()
 	}
 	f.batch.Rows = append(f.batch.Rows, event.Row{Class: class, Time: time, Origin: uint32(len(f.batch.Origins) - 1), Fields: f.fields[f.row.start:]})

@@ -16,7 +16,7 @@ func (f *Flattener) Traces(traces ptrace.Traces, emit Emit) Stats {
 	for _, resource := range traces.ResourceSpans().All() {
 		for _, scope := range resource.ScopeSpans().All() {
 			if scope.Spans().Len() > 0 {
-				f.beginOrigin(source{resource.Resource(), scope.Scope(), resource.SchemaUrl(), scope.SchemaUrl(), "trace"})
+				f.beginOrigin(source{resource.Resource(), scope.Scope(), resource.SchemaUrl(), scope.SchemaUrl(), "trace"}, datasetOf(resource.Resource()))
 			}
 			for _, span := range scope.Spans().All() {
 				var p parent

@@ -15,10 +15,11 @@ import (
 
 // Config is the receiver's configuration. README.md explains each key.
 type Config struct {
-	Server       confighttp.ServerConfig `mapstructure:",squash"`
-	Storage      component.ID            `mapstructure:"storage"`
-	QueryTimeout time.Duration           `mapstructure:"query_timeout"`
-	TraceQueries bool                    `mapstructure:"trace_queries"`
+	Server            confighttp.ServerConfig `mapstructure:",squash"`
+	Storage           component.ID            `mapstructure:"storage"`
+	QueryTimeout      time.Duration           `mapstructure:"query_timeout"`
+	TraceQueries      bool                    `mapstructure:"trace_queries"`
+	MaxEventsBodySize int64                   `mapstructure:"max_events_body_size"`
 }
 
 func defaultConfig() component.Config {
@@ -27,7 +28,7 @@ func defaultConfig() component.Config {
 	server.MaxRequestBodySize = 1 << 20
 	server.ReadTimeout = time.Minute
 	server.WriteTimeout = 0 // it would count the query's own time, so replies set their own deadline
-	return &Config{Server: server, Storage: backend.DefaultID, QueryTimeout: time.Minute}
+	return &Config{Server: server, Storage: backend.DefaultID, QueryTimeout: time.Minute, MaxEventsBodySize: 20 << 20}
 }
 
 // Validate implements xconfmap.Validator.
@@ -37,6 +38,9 @@ func (c *Config) Validate() (problems error) {
 	}
 	if c.QueryTimeout <= 0 {
 		problems = errors.Join(problems, errors.New("query_timeout must be above 0"))
+	}
+	if c.MaxEventsBodySize <= 0 {
+		problems = errors.Join(problems, errors.New("max_events_body_size must be above 0"))
 	}
 	if c.Server.NetAddr.Transport == confignet.TransportTypeUnix {
 		return problems

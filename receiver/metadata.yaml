@@ -4,7 +4,7 @@ display_name: Spaniel Query Receiver
 status:
   class: receiver
   stability:
-    alpha: [traces]
+    alpha: [traces, logs]
   disable_codecov_badge: true
 
 tests:

@@ -23,16 +23,25 @@ import (
 const drainTime = 5 * time.Second
 
 type queryReceiver struct {
-	config   *Config
-	settings component.TelemetrySettings
-	next     consumer.Traces
-	tracer   *tracer // nil unless queries are traced
-	server   *http.Server
-	cancel   context.CancelFunc
-	serving  sync.WaitGroup
+	config    *Config
+	settings  component.TelemetrySettings
+	traces    consumer.Traces // nil unless it is in a traces pipeline
+	logs      consumer.Logs   // nil unless it is in a logs pipeline
+	unstarted int             // of the signals that share it
+	tracer    *tracer         // nil unless queries are traced
+	server    *http.Server
+	cancel    context.CancelFunc
+	serving   sync.WaitGroup
 }
 
+// Start is called for each signal, once that signal's pipelines run. Only the last call listens.
 func (r *queryReceiver) Start(ctx context.Context, host component.Host) error {
+	if r.unstarted--; r.unstarted > 0 {
+		return nil
+	}
+	if r.config.TraceQueries && r.traces == nil {
+		return errors.New("trace_queries needs the receiver to be in a traces pipeline")
+	}
 	storage, err := backend.Find(host, r.config.Storage)
 	if err == nil {
 		err = storage.CheckQueryTimeout(r.config.QueryTimeout)
@@ -52,7 +61,7 @@ func (r *queryReceiver) Start(ctx context.Context, host component.Host) error {
 	server.BaseContext = func(net.Listener) context.Context { return requests }
 	r.server, r.cancel = server, cancel
 	if r.tracer != nil {
-		r.serving.Go(func() { r.tracer.send(requests, r.next, r.settings.Logger) })
+		r.serving.Go(func() { r.tracer.send(requests, r.traces, r.settings.Logger) })
 	}
 	r.serving.Go(func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -77,8 +86,11 @@ func (r *queryReceiver) newServer(ctx context.Context, host component.Host, stor
 	if err != nil {
 		return nil, err
 	}
+	if server.Handler, err = r.withEvents(ctx, host, storage, server.Handler); err != nil {
+		return nil, err
+	}
 	if config.Auth.HasValue() {
-		server.Handler = openHealth(server.Handler, storage)
+		server.Handler = teamAsBearer(openHealth(server.Handler, storage))
 		return server, nil
 	}
 	server.Handler, err = localOnly(server.Handler, config.CORS.Get())
@@ -86,7 +98,7 @@ func (r *queryReceiver) newServer(ctx context.Context, host component.Host, stor
 }
 
 func (r *queryReceiver) Shutdown(ctx context.Context) (err error) {
-	if r.server == nil {
+	if r.forget(); r.server == nil {
 		return nil
 	}
 	ctx, stop := context.WithTimeout(ctx, drainTime)

@@ -39,7 +39,7 @@ func serve(t *testing.T, host storagetest.Host, traceQueries bool) (*consumertes
 	config, sink := defaultConfig().(*Config), new(consumertest.TracesSink)
 	config.TraceQueries = traceQueries
 	config.Server.NetAddr = confignet.AddrConfig{Transport: confignet.TransportTypeUnix, Endpoint: filepath.Join(t.TempDir(), "s")}
-	r, err := create(t.Context(), receivertest.NewNopSettings(metadata.Type), config, sink)
+	r, err := createTraces(t.Context(), receivertest.NewNopSettings(metadata.Type), config, sink)
 	require.NoError(t, err)
 	require.NoError(t, r.Start(t.Context(), host))
 	t.Cleanup(func() { assert.NoError(t, r.Shutdown(context.Background())) })
@@ -82,7 +82,7 @@ func TestAQueryIsTracedWithItsLambdaTasksOnlyIfAskedFor(t *testing.T) {
 func TestAQueryMayNotOutlastTheSegmentsThatItReads(t *testing.T) {
 	config := defaultConfig().(*Config)
 	config.QueryTimeout = time.Hour
-	r, err := create(t.Context(), receivertest.NewNopSettings(metadata.Type), config, consumertest.NewNop())
+	r, err := createTraces(t.Context(), receivertest.NewNopSettings(metadata.Type), config, consumertest.NewNop())
 	require.NoError(t, err)
 	require.ErrorContains(t, r.Start(t.Context(), burstingHost(t)), "s3::deletion_delay")
 }

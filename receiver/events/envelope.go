@@ -1,0 +1,72 @@
+package events
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/spanieldb/spaniel/otlp"
+)
+
+var (
+	errTime = errors.New("must be RFC 3339 with a time zone, or the time since the epoch in seconds or a decimal part of one")
+	errYear = errors.New("must be in the years 1970 to 2553")
+	errRate = errors.New("must be a number, and 1 or more")
+)
+
+// setTime gives an event the time that was sent with it, if any.
+func setTime(record plog.LogRecord, text string) error {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil
+	}
+	when, ok := parseEpoch(text)
+	if !ok {
+		var err error
+		// RFC 3339 also allows lower case, and a space for the T.
+		if when, err = time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err != nil {
+			return errTime
+		}
+	}
+	if year := when.UTC().Year(); year < 1970 || year > 2553 { // what 64 bits of nanoseconds hold
+		return errYear
+	}
+	record.SetTimestamp(pcommon.Timestamp(when.Unix())*1e9 + pcommon.Timestamp(when.Nanosecond()))
+	record.SetObservedTimestamp(0) // which would stand in for the epoch itself
+	return nil
+}
+
+// parseEpoch reads a decimal number whose first 10 whole digits are seconds, and whose other digits are a fraction.
+func parseEpoch(text string) (when time.Time, ok bool) {
+	const secondDigits, nanoDigits = 10, 9
+	if strings.ContainsAny(text, "eE") {
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
+			text = strconv.FormatFloat(number, 'f', -1, 64)
+		}
+	}
+	whole, fraction, _ := strings.Cut(text, ".")
+	if whole == "" || len(whole) > secondDigits+nanoDigits || strings.Trim(whole+fraction, "0123456789") != "" {
+		return when, false
+	}
+	split := min(len(whole), secondDigits)
+	seconds, _ := strconv.ParseInt(whole[:split], 10, 64)
+	nanos, _ := strconv.ParseInt((whole[split:] + fraction + strings.Repeat("0", nanoDigits))[:nanoDigits], 10, 64)
+	return time.Unix(seconds, nanos), true
+}
+
+// setRate gives an event the sample rate that was sent with it. Clients send 0 for none.
+func setRate(record plog.LogRecord, text string) error {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil
+	}
+	rate, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(rate) || math.IsInf(rate, 0) || rate < 1 && rate != 0 {
+		return errRate
+	}
+	otlp.SetEventRate(record, rate)
+	return nil
+}
