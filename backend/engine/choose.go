@@ -14,6 +14,7 @@ import (
 
 // ranking orders the groups of a Partial with one bucket.
 type ranking struct {
+	plan   *query.Plan
 	totals *scan.Partial
 	orders []query.Order
 }
@@ -26,7 +27,7 @@ type candidate struct {
 
 // choose gives the groups that pass the havings, in order, up to the limit. Breakdowns settle ties.
 func choose(ctx context.Context, plan *query.Plan, totals *scan.Partial) ([]scan.Group, error) {
-	r := ranking{totals: totals, orders: slices.Clone(plan.Orders)}
+	r := ranking{plan: plan, totals: totals, orders: slices.Clone(plan.Orders)}
 	for i := range plan.Breakdowns {
 		r.orders = append(r.orders, query.Order{Index: i, ByBreakdown: true})
 	}
@@ -45,7 +46,7 @@ func choose(ctx context.Context, plan *query.Plan, totals *scan.Partial) ([]scan
 		if len(r.orders) > 0 {
 			c.first = r.value(group, r.orders[0])
 		}
-		if cut && r.compare(c, best[plan.Limit-1]) > 0 || !passes(plan.Havings, totals, group) {
+		if cut && r.compare(c, best[plan.Limit-1]) > 0 || !passes(plan, totals, group) {
 			continue
 		}
 		if best = append(best, c); len(best) == 2*plan.Limit {
@@ -61,11 +62,11 @@ func choose(ctx context.Context, plan *query.Plan, totals *scan.Partial) ([]scan
 	return chosen, nil
 }
 
-func passes(havings []query.Having, totals *scan.Partial, group scan.Group) bool {
-	for _, h := range havings {
-		c, result := h.Condition, totals.Value(group, 0, h.Calculation)
+func passes(plan *query.Plan, totals *scan.Partial, group scan.Group) bool {
+	for _, h := range plan.Havings {
+		c, result := h.Condition, totals.Value(group, 0, h.Output)
 		keeps := c.Keeps(result)
-		if result.Kind() == event.String {
+		if result.Kind() == event.String && !plan.IsFormula(h.Output) {
 			keeps = c.Test.Accepts(compareResults(result, c.Values[0])) != c.Negated
 		}
 		if !keeps {
@@ -88,7 +89,7 @@ func (r *ranking) compare(a, b candidate) int {
 		if i > 0 {
 			x, y = r.value(a.group, o), r.value(b.group, o)
 		}
-		if order := compareValues(x, y, o); order != 0 {
+		if order := r.compareValues(x, y, o); order != 0 {
 			return order
 		}
 	}
@@ -99,13 +100,13 @@ func (r *ranking) compare(a, b candidate) int {
 var kindRanks = [...]int{event.Int: 0, event.Float: 0, event.Bool: 1, event.String: 2}
 
 // compareValues orders any two values. Null comes last in either direction.
-func compareValues(x, y event.Value, o query.Order) (order int) {
+func (r *ranking) compareValues(x, y event.Value, o query.Order) (order int) {
 	switch {
 	case x.Kind() == event.Null || y.Kind() == event.Null:
 		return cmp.Compare(y.Kind(), x.Kind())
 	case x.Kind() == event.Int && y.Kind() == event.Int:
 		order = cmp.Compare(x.Int(), y.Int())
-	case !o.ByBreakdown:
+	case !o.ByBreakdown && !r.plan.IsFormula(o.Index):
 		order = compareResults(x, y)
 	case kindRanks[x.Kind()] != kindRanks[y.Kind()]:
 		order = kindRanks[x.Kind()] - kindRanks[y.Kind()]

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ const (
 	StartsWith
 	EndsWith
 	Contains
+	Matches // a regular expression
+	Has     // an element of an array
 )
 
 // Condition tests one column.
@@ -35,6 +38,8 @@ type Condition struct {
 	// and candidates has one value of each sort.
 	texts      map[string]bool
 	candidates map[string][]event.Value // by equalityKey
+
+	pattern *regexp.Regexp // of Matches
 }
 
 // NewCondition makes a condition. Exists takes no value, Equal any number, and the others one.
@@ -91,7 +96,7 @@ func (c *Condition) Passes(v event.Value) bool {
 			order, ok := event.Compare(v, candidate)
 			return ok && order == 0
 		})
-	case StartsWith, EndsWith, Contains:
+	case StartsWith, EndsWith, Contains, Matches, Has:
 		return c.PassesText(v.Text())
 	}
 	order, ok := event.Compare(v, c.Values[0])
@@ -108,6 +113,10 @@ func (c *Condition) PassesText(text string) bool {
 		return strings.HasPrefix(text, c.Values[0].Str)
 	case EndsWith:
 		return strings.HasSuffix(text, c.Values[0].Str)
+	case Matches:
+		return c.pattern.MatchString(text)
+	case Has:
+		return c.hasElement(text)
 	default:
 		return strings.Contains(text, c.Values[0].Str)
 	}

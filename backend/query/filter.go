@@ -1,6 +1,6 @@
 package query
 
-// Limits of the filters of a specification, or of one of its calculations.
+// Limits of the filters of a specification, with those of its calculations.
 const (
 	// MaxFilterDepth is how many groups may be nested in each other.
 	MaxFilterDepth = 8
@@ -27,6 +27,7 @@ func ParseFilters(list []byte, path string) (Filter, error) {
 // parseFilter reads the fields filters and filter_combination of an object.
 func parseFilter(object node) Filter { return new(filterParser).group(object, 0) }
 
+// filterParser counts the filters that it has read.
 type filterParser struct{ filters int }
 
 func (p *filterParser) group(object node, depth int) Filter {

@@ -157,15 +157,21 @@ func (n node) scalar() event.Value {
 	case bool:
 		return event.BoolValue(v)
 	case json.Number:
-		if number := event.StringValue(v.String()).Number(); number.Kind() != event.Null {
-			return number
-		}
-		f, err := v.Float64()
+		number, err := parseNumber(v.String())
 		if err != nil {
 			n.fail(Invalid, "is too large a number")
 		}
-		return event.FloatValue(f)
+		return number
 	}
 	n.fail(IncorrectType, "must be a string, a number or a boolean")
 	return event.StringValue("")
+}
+
+// parseNumber reads a JSON number, and keeps an integer exact.
+func parseNumber(text string) (event.Value, error) {
+	if number := event.StringValue(text).Number(); number.Kind() != event.Null {
+		return number, nil
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	return event.FloatValue(f), err
 }

@@ -12,11 +12,13 @@ import (
 type Plan struct {
 	// Dataset is the slug of the dataset to read, or empty for all.
 	Dataset string
-	// Grid is the time range. Its Step is 0 if no series is wanted.
-	Grid         column.Grid
-	Filter       Filter
-	Breakdowns   []string
+	// Grid is the time range. Its Step is 0 unless a series is wanted or a rate needs one.
+	Grid       column.Grid
+	Filter     Filter
+	Breakdowns []string
+	// The calculations and then the formulas are the outputs, which are numbered in that order.
 	Calculations []Calculation
+	Formulas     []Formula
 	// Weighted makes each row count as many times as its sample rate says.
 	Weighted  bool
 	Havings   []Having
@@ -24,6 +26,8 @@ type Plan struct {
 	Limit     int
 	Derived   Derived
 	Relations Relations
+	// Comparison, unless nil, is the same plan over an earlier time range.
+	Comparison *Plan
 	// Parse makes the same plan again from Spec and Options, in any process.
 	Spec    []byte
 	Options Options
@@ -51,17 +55,21 @@ type Calculation struct {
 	Column string // empty for a COUNT of all rows
 	Op     Op
 	Share  float64 // of a Percentile, from 0 to 1
+	// Rate makes the result the change of Op's from one bucket to the next.
+	Rate bool
+	// Filter, unless nil, is what rows must pass beside the plan's. Calculations with equal filters share one.
+	Filter *Filter
 }
 
-// Having keeps the groups whose result of a calculation meets a condition.
+// Having keeps the groups whose value of an output meets a condition.
 type Having struct {
-	Calculation int
-	Condition   *Condition
+	Output    int
+	Condition *Condition
 }
 
-// Order sorts groups by a calculation or a breakdown.
+// Order sorts groups by an output or a breakdown.
 type Order struct {
-	Index       int // in Plan.Breakdowns if ByBreakdown, else in Plan.Calculations
+	Index       int // in Plan.Breakdowns if ByBreakdown, else among the outputs
 	ByBreakdown bool
 	Descending  bool
 }
@@ -83,23 +91,57 @@ func (p *Plan) Uses() (uses []Use) {
 			uses = append(uses, Use{column, field})
 		}
 	}
-	for _, c := range p.Calculations {
-		add(c.Column, "calculations")
-	}
-	for pending := []Filter{p.Filter}; len(pending) > 0; pending = append(pending[1:], pending[0].Group...) {
-		if c := pending[0].Condition; c != nil {
-			add(c.Column, "filters")
+	addFilter := func(filter Filter, field string) {
+		for pending := []Filter{filter}; len(pending) > 0; pending = append(pending[1:], pending[0].Group...) {
+			if c := pending[0].Condition; c != nil {
+				add(c.Column, field)
+			}
 		}
 	}
+	for _, c := range p.Calculations {
+		if add(c.Column, "calculations"); c.Op == Concurrency {
+			add(event.Duration, "calculations")
+		}
+		if c.Filter != nil {
+			addFilter(*c.Filter, "calculations")
+		}
+	}
+	addFilter(p.Filter, "filters")
 	for _, name := range p.Breakdowns {
 		add(name, "breakdowns")
 	}
 	return uses
 }
 
-// DependsOnRange reports whether what a row adds to a result depends on where the time range begins or ends.
-func (p *Plan) DependsOnRange() bool {
-	return slices.ContainsFunc(p.Calculations, func(c Calculation) bool { return c.Op == Concurrency })
+// HasRates reports whether some result over the whole time range is made from those of its buckets.
+func (p *Plan) HasRates() bool {
+	return slices.ContainsFunc(p.Calculations, func(c Calculation) bool { return c.Rate })
+}
+
+// Shown lists the outputs that a reply has: the formulas if there are any, and else the calculations.
+func (p *Plan) Shown() (outputs []int) {
+	for output := range len(p.Calculations) + len(p.Formulas) {
+		if len(p.Formulas) == 0 || p.IsFormula(output) {
+			outputs = append(outputs, output)
+		}
+	}
+	return outputs
+}
+
+// IsFormula reports whether an output is a formula, whose value may be of any kind.
+func (p *Plan) IsFormula(output int) bool { return output >= len(p.Calculations) }
+
+// IsHeatmap reports whether an output is a histogram, and so has no value.
+func (p *Plan) IsHeatmap(output int) bool {
+	return output >= 0 && !p.IsFormula(output) && p.Calculations[output].Op == Heatmap
+}
+
+// Label is an output's key in the reply.
+func (p *Plan) Label(output int) string {
+	if p.IsFormula(output) {
+		return p.Formulas[output-len(p.Calculations)].Label
+	}
+	return p.Calculations[output].Label
 }
 
 // StoredUses is Uses in terms of the columns that rows have.

@@ -37,18 +37,20 @@ func Parse(body []byte, options Options) (*Plan, error) {
 		return nil, err
 	}
 	spec.only("calculations", "filters", "filter_combination", "breakdowns", "orders", "havings", "limit",
-		"time_range", "start_time", "end_time", "granularity", "usage_mode", "calculated_fields")
-	p := &Plan{Grid: parseGrid(spec, options), Weighted: !as[bool](spec.field("usage_mode"), "true or false")}
+		"time_range", "start_time", "end_time", "granularity", "usage_mode", "calculated_fields", "formulas", "compare_time_offset_seconds", "id")
+	spec.field("id").text() // clients send a stored query back with it
+	p := &Plan{Weighted: !as[bool](spec.field("usage_mode"), "true or false")}
 	p.Dataset, p.Spec, p.Options = event.Selector(options.Dataset), body, options
+	filters := new(filterParser)
+	p.Filter = filters.group(spec, 0)
 	for _, n := range spec.field("calculations").items(MaxListItems) {
-		if c := parseCalculation(n.only("op", "column"), "op"); !slices.Contains(p.Calculations, c) {
-			p.Calculations = append(p.Calculations, c)
-		}
+		p.addCalculation(n, filters)
 	}
 	if len(p.Calculations) == 0 {
 		p.Calculations = []Calculation{{Label: "COUNT"}}
 	}
-	p.Filter = parseFilter(spec)
+	p.parseFormulas(spec.field("formulas"))
+	p.Grid = parseGrid(spec, Options{Now: options.Now, Series: options.Series || p.HasRates()})
 	for _, n := range spec.field("breakdowns").items(MaxListItems) {
 		p.addBreakdown(n)
 	}
@@ -58,8 +60,10 @@ func Parse(body []byte, options Options) (*Plan, error) {
 	for _, n := range spec.field("orders").items(MaxListItems) {
 		p.Orders = append(p.Orders, p.parseOrder(n))
 	}
-	if first := slices.IndexFunc(p.Calculations, func(c Calculation) bool { return c.Op != Heatmap }); len(p.Orders) == 0 && first >= 0 {
-		p.Orders = []Order{{Index: first, Descending: true}}
+	for _, output := range p.Shown() {
+		if len(p.Orders) == 0 && !p.IsHeatmap(output) {
+			p.Orders = []Order{{Index: output, Descending: true}}
+		}
 	}
 	limit := spec.field("limit")
 	if p.Limit = int(limit.integer(1, MaxGroups, DefaultLimit, "groups")); p.Limit > DefaultLimit && options.Series {
@@ -67,36 +71,16 @@ func Parse(body []byte, options Options) (*Plan, error) {
 	}
 	p.parseRelations(spec)
 	p.parseDerived(spec.field("calculated_fields"))
-	if *spec.fault != nil {
-		return nil, *spec.fault
+	if p.Comparison, err = p.parseComparison(spec); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
 
-var calculations = map[string]Calculation{
-	"COUNT": {Op: Count}, "SUM": {Op: Sum}, "AVG": {Op: Avg}, "MIN": {Op: Min}, "MAX": {Op: Max},
-	"COUNT_DISTINCT": {Op: CountDistinct}, "HEATMAP": {Op: Heatmap},
-	"P001": percentile(0.001), "P01": percentile(0.01), "P05": percentile(0.05), "P10": percentile(0.1),
-	"P20": percentile(0.2), "P25": percentile(0.25), "P50": percentile(0.5), "P75": percentile(0.75),
-	"P80": percentile(0.8), "P90": percentile(0.9), "P95": percentile(0.95), "P99": percentile(0.99), "P999": percentile(0.999),
-}
-
-func percentile(share float64) Calculation { return Calculation{Op: Percentile, Share: share} }
-
-func parseCalculation(n node, opField string) Calculation {
-	c := oneOf(n.field(opField), calculations)
-	c.Label = n.field(opField).text()
-	if column := n.field("column"); c.Op != Count || column.text() != "" {
-		c.Column = column.column()
-		c.Label += "(" + c.Column + ")"
-	}
-	return c
-}
-
 func (p *Plan) addBreakdown(n node) {
 	name := n.column()
-	if slices.ContainsFunc(p.Calculations, func(c Calculation) bool { return c.Label == name }) {
-		n.fail(Invalid, "%q is also the name of a calculation in the reply", name)
+	if p.output(name) >= 0 {
+		n.fail(Invalid, "%q is also the name of a calculation or a formula", name)
 	}
 	if !slices.Contains(p.Breakdowns, name) {
 		p.Breakdowns = append(p.Breakdowns, name)
@@ -121,6 +105,8 @@ var operators = func() map[string]operator {
 		"starts-with": {test: StartsWith}, "does-not-start-with": {test: StartsWith, negated: true},
 		"ends-with": {test: EndsWith}, "does-not-end-with": {test: EndsWith, negated: true},
 		"contains": {test: Contains}, "does-not-contain": {test: Contains, negated: true},
+		"matches": {test: Matches}, "does-not-match": {test: Matches, negated: true},
+		"has": {test: Has}, "does-not-have": {test: Has, negated: true},
 	}
 	for name, op := range comparisons {
 		all[name] = op
@@ -138,6 +124,10 @@ func parseCondition(n node) *Condition {
 		fallthrough
 	case op.test == Exists:
 		operands = nil
+	case op.test == Matches:
+		return parsePattern(column, op.negated, value)
+	case op.test == Has:
+		return NewCondition(column, Has, op.negated, value.scalar())
 	case op.list:
 		operands = value.required().items(MaxInValues)
 	}
@@ -169,38 +159,26 @@ func appendOperand(values []event.Value, n node, test Test, idDigits int) []even
 	return append(values, v)
 }
 
-// findCalculation gives the index of the calculation that an order or a having names.
-func (p *Plan) findCalculation(n node, opField string) int {
-	c := parseCalculation(n, opField)
-	index := slices.Index(p.Calculations, c)
-	if c.Op == Heatmap {
-		n.field(opField).fail(Invalid, "HEATMAP has no single value to compare")
-	} else if index < 0 {
-		n.fail(Invalid, "%s is not among the calculations", c.Label)
-	}
-	return index
-}
-
 func (p *Plan) parseHaving(n node) Having {
 	n.only("calculate_op", "column", "op", "value")
-	index, op, value := p.findCalculation(n, "calculate_op"), oneOf(n.field("op"), comparisons), n.field("value").scalar().Number()
+	index, op, value := p.findOutput(n, "calculate_op"), oneOf(n.field("op"), comparisons), n.field("value").scalar().Number()
 	if value.Kind() == event.Null {
 		n.field("value").fail(IncorrectType, "must be a number")
 	} else if value.IsWide() {
 		value = event.StringValue(value.Str) // as a sum of that size is
 	}
-	return Having{Calculation: index, Condition: NewCondition("", op.test, op.negated, value)}
+	return Having{Output: index, Condition: NewCondition("", op.test, op.negated, value)}
 }
 
 var directions = map[string]bool{"": false, "ascending": false, "descending": true}
 
 func (p *Plan) parseOrder(n node) Order {
 	n.only("op", "column", "order")
-	o := Order{Descending: oneOf(n.field("order"), directions), ByBreakdown: n.field("op").text() == ""}
-	if !o.ByBreakdown {
-		o.Index = p.findCalculation(n, "op")
-	} else if o.Index = slices.Index(p.Breakdowns, n.field("column").column()); o.Index < 0 {
-		n.field("column").fail(Invalid, "%q is not among the breakdowns", n.field("column").text())
+	o, column := Order{Descending: oneOf(n.field("order"), directions)}, n.field("column")
+	if n.field("op").text() != "" || p.output(column.column()) >= 0 {
+		o.Index = p.findOutput(n, "op")
+	} else if o.ByBreakdown, o.Index = true, slices.Index(p.Breakdowns, column.text()); o.Index < 0 {
+		column.fail(Invalid, "%q is not among the breakdowns, nor the name of a calculation or a formula", column.text())
 	}
 	return o
 }

@@ -27,7 +27,7 @@ var faults = []struct{ spec, field, code string }{
 	{`{"calculations":[null]}`, "calculations[0]", query.Missing},
 	{`{"calculations":["COUNT"]}`, "calculations[0]", query.IncorrectType},
 	{`{"calculations":[{}]}`, "calculations[0].op", query.Missing},
-	{`{"calculations":[{"op":"COUNT"},{"op":"P42","column":"x"}]}`, "calculations[1].op", query.Invalid},
+	{`{"calculations":[{"op":"COUNT"},{"op":"P420","column":"x"}]}`, "calculations[1].op", query.Invalid},
 	{`{"calculations":[{"op":"SUM"}]}`, "calculations[0].column", query.Missing},
 	{`{"calculations":[{"op":"COUNT","column":1}]}`, "calculations[0].column", query.IncorrectType},
 	{`{"calculations":[{"op":"COUNT","colour":"x"}]}`, "calculations[0].colour", query.Invalid},

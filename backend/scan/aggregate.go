@@ -1,11 +1,11 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
 )
 
 // minPiece is the mean length below which pieces cost more than they save.
@@ -13,26 +13,65 @@ const minPiece = 8
 
 // Aggregate runs the job's plan. If the groups are too many for a series each, the Partial has only totals.
 func Aggregate(ctx context.Context, job Job) (*Partial, Report, error) {
-	l := newLayout(job.Plan)
-	var breakdowns, measured []int
-	for _, name := range job.Plan.Breakdowns {
-		breakdowns = append(breakdowns, l.slot(name))
+	p, report, err := aggregate(ctx, job, newLayout(job.Plan), false)
+	if err != nil || !job.Plan.DependsOnRange() {
+		return p, report, err
 	}
-	for _, m := range measuresOf(job.Plan).columns {
-		measured = append(measured, l.slot(m.name))
+	earlier, earlierReport, err := aggregate(ctx, job, leadIn(job.Plan), true)
+	if report.Add(earlierReport); err == nil {
+		err = p.Merge(earlier, job.Budget)
 	}
-	weightSlot := -1
-	if job.Plan.Weighted {
-		weightSlot = l.slot(event.Weight)
+	return p, report, err
+}
+
+// reading is what the workers of a walk read from each block.
+type reading struct {
+	breakdowns []int // slots
+	measured   []int // slots, by measured column; -1 for the rows themselves
+	shares     []share
+	weightSlot int // -1 if rows are not weighted
+	spans      spanSlots
+	// leadIn says that the rows began before the time range, and count towards CONCURRENCY alone.
+	leadIn bool
+}
+
+func (l *layout) newReading(leadIn bool) *reading {
+	r := &reading{weightSlot: -1, leadIn: leadIn}
+	for _, name := range l.plan.Breakdowns {
+		r.breakdowns = append(r.breakdowns, l.slot(name))
 	}
+	if l.plan.Weighted {
+		r.weightSlot = l.slot(event.Weight)
+	}
+	if l.plan.DependsOnRange() {
+		r.spans = l.spanSlots()
+	}
+	shareOf := map[*query.Filter]int{}
+	for i, m := range measuresOf(l.plan).columns {
+		if r.measured = append(r.measured, -1); leadIn && !m.needs(query.Concurrency) {
+			continue
+		}
+		if m.name != "" {
+			r.measured[i] = l.slot(m.name)
+		}
+		if _, known := shareOf[m.filter]; !known {
+			shareOf[m.filter], r.shares = len(r.shares), append(r.shares, share{filter: l.compileBeside(m.filter)})
+		}
+		s := &r.shares[shareOf[m.filter]]
+		s.columns = append(s.columns, i)
+	}
+	return r
+}
+
+func aggregate(ctx context.Context, job Job, l *layout, leadIn bool) (*Partial, Report, error) {
+	r := l.newReading(leadIn)
 	workers, sinks := make([]*aggregating, job.Workers), make([]sink, job.Workers)
 	for i := range workers {
 		p, err := NewPartial(job)
 		if err != nil {
 			return nil, Report{}, err
 		}
-		workers[i] = &aggregating{Partial: p, grouper: newGrouper(p.groups, breakdowns), measured: measured, weightSlot: weightSlot,
-			lastCell: make([]memo, len(measured))}
+		workers[i] = &aggregating{Partial: p, reading: r, grouper: newGrouper(p.groups, r.breakdowns), lastCell: make([]memo, len(r.measured))}
 		sinks[i] = workers[i]
 	}
 	report, err := walk(ctx, job, l, sinks)
@@ -41,6 +80,7 @@ func Aggregate(ctx context.Context, job Job) (*Partial, Report, error) {
 	}
 	// Merging into the largest moves the fewest groups.
 	for i, w := range workers {
+		w.settle()
 		if w.groups.count() > workers[0].groups.count() {
 			workers[0], workers[i] = w, workers[0]
 		}
@@ -57,24 +97,31 @@ func Aggregate(ctx context.Context, job Job) (*Partial, Report, error) {
 // aggregating is the sink that adds one worker's rows to its Partial.
 type aggregating struct {
 	*Partial
-	grouper    grouper
-	measured   []int // slots, by measured column
-	weightSlot int   // -1 if rows are not weighted
+	*reading
+	grouper grouper
 	// lastCell has, by measured column and code, one more than the cell whose distinct count last took the code.
 	lastCell []memo
 }
 
 // aggregateBuffers is a cursor's memory for aggregating.
 type aggregateBuffers struct {
-	whole, subset       targetBuffers
-	picked, rows, codes rowBuffer
-	bits                [column.MaxBlockRows]uint64
-	floats              [column.MaxBlockRows]float64
+	whole, filtered, subset   targetBuffers
+	kept, picked, rows, codes rowBuffer
+	bits                      [column.MaxBlockRows]uint64
+	floats                    [column.MaxBlockRows]float64
+	spans                     spanBuffers
 }
 
 func (a *aggregating) enter(c *cursor) {
 	a.grouper.enter(c)
 	a.forgetCodes()
+}
+
+// settle must come before the cells are merged.
+func (a *aggregating) settle() {
+	for _, c := range a.cells.running {
+		c.settle(a.plan.Grid.Step)
+	}
 }
 
 func (a *aggregating) forgetCodes() {
@@ -102,11 +149,13 @@ func (a *aggregating) take(c *cursor, rows []uint32) error {
 	if t.weights != nil || len(t.pieces) > 1 && len(rows) < minPiece*len(t.pieces) {
 		t.scatter(&c.buffers.whole)
 	}
-	a.cells.rows.add(&t)
+	if !a.leadIn {
+		a.cells.rows.add(&t)
+	}
 	a.cells.growth.meter = c.meter
-	for i := range a.measured {
-		if err := a.measure(c, i, rows, &t); err != nil || a.cells.growth.err != nil {
-			return cmp.Or(err, a.cells.growth.err)
+	for _, s := range a.shares {
+		if err := a.measureShare(c, s, rows, &t); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -121,6 +170,7 @@ func (a *aggregating) locate(c *cursor, rows []uint32) (t target, err error) {
 	}
 	groups := a.groups.count()
 	if a.hasTooManySeries() {
+		a.settle()
 		if err := a.dropSeries(c.meter); err != nil {
 			return t, err
 		}
@@ -132,11 +182,11 @@ func (a *aggregating) locate(c *cursor, rows []uint32) (t target, err error) {
 	a.cells.grow(groups)
 
 	buckets, runs := uint32(a.cells.buckets), []column.Run{{To: column.MaxBlockRows}}
-	if buckets > 1 {
+	if buckets > 1 && !a.leadIn {
 		if runs, err = c.timeRuns(); err != nil {
 			return t, err
 		}
-	} else if each != nil {
+	} else if buckets == 1 && each != nil {
 		return target{cells: each, weight: 1}, nil
 	}
 	b.pieces = b.pieces[:0]

@@ -1,6 +1,9 @@
 package scan
 
 import (
+	"math"
+	"slices"
+
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/query"
@@ -13,20 +16,22 @@ type cells struct {
 	buckets int
 	size    int // the number of cells
 	rows    counts
-	columns []columnCells // by measured column
-	all     []aggregator  // of rows and columns, in a fixed order
-	growth  growth        // whoever adds to the cells sets its meter first
+	columns []columnCells  // by measured column
+	all     []aggregator   // of rows and columns, in a fixed order
+	running []*concurrency // those among the columns
+	growth  growth         // whoever adds to the cells sets its meter first
 }
 
 // columnCells is what is kept of one column. What no calculation needs is nil.
 type columnCells struct {
-	count     *counts
-	sums      *sums
-	extremes  *extremes
-	quantiles *quantiles
-	heatmap   *heatmap
-	distinct  *distinct
-	numeric   []numericAggregator
+	count       *counts
+	sums        *sums
+	extremes    *extremes
+	quantiles   *quantiles
+	heatmap     *heatmap
+	distinct    *distinct
+	concurrency *concurrency
+	numeric     []numericAggregator
 }
 
 // aggregator keeps one kind of state for each cell.
@@ -65,6 +70,10 @@ func newCells(m *measures, buckets int) *cells {
 		if measured.needs(query.CountDistinct) {
 			s.distinct = &distinct{sketches[sketch.Distinct]{growth: &c.growth}}
 			c.all = append(c.all, s.distinct)
+		}
+		if measured.needs(query.Concurrency) {
+			s.concurrency = &concurrency{}
+			c.all, c.running = append(c.all, s.concurrency), append(c.running, s.concurrency)
 		}
 		if measured.needs(query.Sum, query.Avg) {
 			s.sums = &sums{}
@@ -116,7 +125,19 @@ func (c *cells) bytes() (bytes int) {
 	return bytes
 }
 
-// merge adds the cells of other that have rows. It has as many buckets as c, or c has one.
+// used reports whether anything has been added to a cell.
+func (c *cells) used(cell int) bool {
+	return cell < c.size && (c.rows.rows[cell] > 0 || len(c.running) > 0 && c.hasRunning(cell))
+}
+
+func (c *cells) hasRunning(cell int) bool {
+	return slices.ContainsFunc(c.running, func(r *concurrency) bool { return r.nanos[cell] > 0 })
+}
+
+// leftOut is the number, in a merge, of a group that is not added.
+const leftOut = math.MaxUint32
+
+// merge adds the cells of other that are used. It has as many buckets as c, or c has one.
 // numbers has the number here of each group of other, and is nil if they are the same.
 func (c *cells) merge(other *cells, numbers []uint32, m *meter) error {
 	c.growth.meter = m
@@ -133,10 +154,13 @@ func (c *cells) merge(other *cells, numbers []uint32, m *meter) error {
 	for first := 0; first < other.size; first += other.buckets {
 		group := first / other.buckets
 		if numbers != nil {
+			if numbers[group] == leftOut {
+				continue
+			}
 			group = int(numbers[group])
 		}
 		for bucket, rows := range other.rows.rows[first : first+other.buckets] {
-			if rows == 0 {
+			if rows == 0 && (len(other.running) == 0 || !other.hasRunning(first+bucket)) {
 				continue
 			}
 			groups = max(groups, group+1)

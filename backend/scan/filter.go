@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/spanieldb/spaniel/backend/column"
@@ -24,10 +25,13 @@ func (o outcome) negated(negate bool) outcome {
 	return o
 }
 
-// filter is a compiled query.Filter: a condition, or else a group.
+// filter is a compiled query.Filter: a condition, or else a group. Or it is a test of time.
 type filter struct {
 	group []*filter
 	any   bool
+	// beside is the filters of calculations, which are bound with this one but are no part of it.
+	beside  []*filter
+	running *stillRunning
 
 	condition    *query.Condition
 	index, slot  int
@@ -47,8 +51,18 @@ func (l *layout) compile(from query.Filter) *filter {
 	return f
 }
 
+// compileBeside compiles a calculation's own filter, if it has one.
+func (l *layout) compileBeside(from *query.Filter) *filter {
+	if from == nil {
+		return nil
+	}
+	f := l.compile(*from)
+	l.filter.beside = append(l.filter.beside, f)
+	return f
+}
+
 func (f *filter) bind(source *boundSource) {
-	for _, member := range f.group {
+	for _, member := range slices.Concat(f.group, f.beside) {
 		member.bind(source)
 	}
 	if f.condition != nil {
@@ -58,8 +72,11 @@ func (f *filter) bind(source *boundSource) {
 	}
 }
 
-// mayPass is false only if no row of a source passes. It asks nothing but the source's Bloom filters.
+// mayPass is false only if no row of a source passes. It reads no rows.
 func (f *filter) mayPass(source column.Source) (bool, error) {
+	if f.running != nil {
+		return f.running.mayPass(source)
+	}
 	if c := f.condition; c != nil {
 		if c.Negated || !seeksTexts(c) {
 			return true, nil
@@ -85,6 +102,9 @@ func (f *filter) foresee(c *cursor) (outcome, error) {
 		passing, err := f.foreseeTest(c)
 		return passing.negated(f.condition.Negated), err
 	}
+	if r := f.running; r != nil {
+		return outcome(bit(r.reachedBy(c.blocks[c.block], c.summary(r.duration)))) * some, nil
+	}
 	// One of a group passes unless all fail, so OR is AND with every outcome negated.
 	result := all
 	for _, member := range f.group {
@@ -109,6 +129,8 @@ func (f *filter) foreseeTest(c *cursor) (passing outcome, err error) {
 			return none, err
 		}
 		passing = matches.within(uint32(s.Min), uint32(s.Max))
+	case f.condition.Test == query.Has: // a number is no array
+		return none, nil
 	case f.condition.Test.OnText():
 		passing = some
 	default:
@@ -136,6 +158,8 @@ func (f *filter) keep(c *cursor, rows []uint32, out *rowBuffer) (_ []uint32, err
 		return rows, nil
 	case f.condition != nil:
 		return f.keepPassing(c, rows, out)
+	case f.running != nil:
+		return f.running.keep(c, rows, out)
 	case f.any:
 		return f.keepAny(c, rows, out)
 	}

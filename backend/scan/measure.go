@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spanieldb/spaniel/backend/column"
@@ -15,9 +16,12 @@ type measures struct {
 	columnOf []int // by calculation; -1 for a COUNT of all rows
 }
 
+// measuredColumn is a column of the rows that pass a calculation's own filter, if it has one.
+// Without a name it is those rows themselves.
 type measuredColumn struct {
-	name string
-	ops  uint16 // bit op is set for each query.Op
+	name   string
+	filter *query.Filter
+	ops    uint16 // bit op is set for each query.Op
 }
 
 func (m measuredColumn) needs(ops ...query.Op) bool {
@@ -27,10 +31,11 @@ func (m measuredColumn) needs(ops ...query.Op) bool {
 func measuresOf(plan *query.Plan) *measures {
 	m := &measures{}
 	for _, c := range plan.Calculations {
-		index := slices.IndexFunc(m.columns, func(known measuredColumn) bool { return known.name == c.Column })
-		if c.Column != "" {
+		index := -1
+		if c.Op != query.Count || c.Column != "" || c.Filter != nil {
+			index = slices.IndexFunc(m.columns, func(known measuredColumn) bool { return known.name == c.Column && known.filter == c.Filter })
 			if index < 0 {
-				index, m.columns = len(m.columns), append(m.columns, measuredColumn{name: c.Column})
+				index, m.columns = len(m.columns), append(m.columns, measuredColumn{name: c.Column, filter: c.Filter})
 			}
 			m.columns[index].ops |= 1 << c.Op
 		}
@@ -39,9 +44,55 @@ func measuresOf(plan *query.Plan) *measures {
 	return m
 }
 
+// share is the measured columns that have one filter, which is run once for them all.
+type share struct {
+	filter  *filter // nil for all rows
+	columns []int
+}
+
+// measureShare adds those of the rows that pass a share's filter.
+func (a *aggregating) measureShare(c *cursor, s share, rows []uint32, t *target) error {
+	if s.filter != nil {
+		kept, err := s.filter.keep(c, rows, &c.buffers.kept)
+		if err != nil || len(kept) == 0 {
+			return err
+		}
+		if len(kept) < len(rows) {
+			own := t.subset(positionsOf(kept, rows, &c.buffers.picked), &c.buffers.filtered)
+			rows, t = kept, &own
+		}
+	}
+	for _, index := range s.columns {
+		if err := a.measure(c, index, rows, t); err != nil || a.cells.growth.err != nil {
+			return cmp.Or(err, a.cells.growth.err)
+		}
+	}
+	return nil
+}
+
+// positionsOf gives, in out, where each of some ascending rows is among more of them.
+func positionsOf(some, rows []uint32, out *rowBuffer) []uint32 {
+	if int(rows[len(rows)-1]) == len(rows)-1 {
+		return some
+	}
+	for i, row := range rows {
+		out[row&rowMask] = uint32(i)
+	}
+	return lookUp(out[:], some, out[:]) // no row is before its place in some, so none is overwritten before it is read
+}
+
 // measure adds the rows' values of one measured column.
 func (a *aggregating) measure(c *cursor, index int, rows []uint32, t *target) error {
 	slot, state, b := a.measured[index], &a.cells.columns[index], &c.buffers
+	if slot < 0 {
+		if state.count != nil && !a.leadIn {
+			state.count.add(t)
+		}
+		if state.concurrency != nil {
+			return a.addSpans(c, state.concurrency, rows, t)
+		}
+		return nil
+	}
 	v, err := c.vector(slot)
 	if err != nil || v.Form == column.Absent {
 		return err

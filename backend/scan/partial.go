@@ -3,10 +3,9 @@ package scan
 import (
 	"iter"
 
+	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
-	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/query"
-	"github.com/spanieldb/spaniel/backend/sketch"
 )
 
 // Partial is a plan's result over some rows: every group, before havings, orders and the limit.
@@ -16,6 +15,7 @@ type Partial struct {
 	measures *measures
 	groups   *groups
 	cells    *cells
+	series   *Partial // the one that Totals made this of, if rates need its buckets
 }
 
 // Group is the number of a group within one Partial.
@@ -59,6 +59,15 @@ func (p *Partial) Bytes() int { return p.groups.bytes() + p.cells.bytes() }
 // HasSeries reports whether the Partial has each of the plan's time buckets, and not just their total.
 func (p *Partial) HasSeries() bool { return p.cells.buckets == p.plan.Grid.Buckets() }
 
+// grid is that of the Partial's buckets.
+func (p *Partial) grid() column.Grid {
+	grid := p.plan.Grid
+	if p.cells.buckets == 1 {
+		grid.Step = 0
+	}
+	return grid
+}
+
 // Merge adds a Partial of the same plan and Job.Only over other rows. The series stay only if both have them.
 // The budget, which has been charged for both, is left charged for p alone.
 func (p *Partial) Merge(other *Partial, budget Budget) error {
@@ -80,7 +89,7 @@ func (p *Partial) Merge(other *Partial, budget Budget) error {
 
 func (p *Partial) hasTooManySeries() bool {
 	groups, buckets := p.groups.count(), p.cells.buckets
-	return buckets > 1 && !p.groups.closed && groups > p.plan.Limit+1 && groups*buckets > maxSpeculativeCells
+	return buckets > 1 && !p.groups.closed && groups > p.plan.Limit+1 && groups*buckets > maxSpeculativeCells && !p.plan.HasRates()
 }
 
 func (p *Partial) dropSeries(m *meter) error {
@@ -99,66 +108,34 @@ func (p *Partial) dropSeries(m *meter) error {
 // Totals gives the same groups with all their rows in bucket 0. It may share its cells with p, and charges those that it does not.
 func (p *Partial) Totals(budget Budget) (*Partial, error) {
 	totals := *p
+	if p.cells.buckets > 1 && p.plan.HasRates() {
+		totals.series = p
+	}
 	return &totals, totals.dropSeries(&meter{budget: budget})
 }
 
 // Groups lists the groups of a Partial with one bucket. Without breakdowns there is one, even if it has no rows.
 func (p *Partial) Groups() iter.Seq[Group] {
 	return func(yield func(Group) bool) {
-		for group, rows := range p.cells.rows.rows {
-			if (rows > 0 || len(p.plan.Breakdowns) == 0) && !yield(uint32(group)) {
+		for group := range p.cells.size {
+			if (p.cells.used(group) || len(p.plan.Breakdowns) == 0) && !yield(uint32(group)) {
 				return
 			}
 		}
 	}
 }
 
-// Key is a group's value of a breakdown.
-func (p *Partial) Key(group Group, breakdown int) event.Value {
-	return p.groups.value(group, breakdown)
-}
-
-func (p *Partial) cell(group Group, bucket int) int { return int(group)*p.cells.buckets + bucket }
-
-// Rows is the number of stored rows of a group in a bucket, whatever their weight.
-func (p *Partial) Rows(group Group, bucket int) int64 {
-	return itemOr(p.cells.rows.rows, p.cell(group, bucket), 0)
-}
-
-// Value is the result of a calculation other than HEATMAP for a group in a bucket that has rows.
-// It is null if there was no number to work on.
-func (p *Partial) Value(group Group, bucket, calculation int) event.Value {
-	cell, c := p.cell(group, bucket), &p.plan.Calculations[calculation]
-	if c.Column == "" {
-		return p.cells.rows.weight(cell)
-	}
-	state := &p.cells.columns[p.measures.columnOf[calculation]]
-	switch c.Op {
-	case query.Count:
-		return state.count.weight(cell)
-	case query.CountDistinct:
-		return event.IntValue(state.distinct.cells[cell].Count())
-	case query.Sum, query.Avg:
-		sum, weight := state.sums.sum(cell)
-		if c.Op == query.Avg && weight > 0 {
-			return event.FloatValue(sum.Number().Float() / weight)
-		}
-		return sum
-	case query.Min, query.Max:
-		least, greatest := state.extremes.bounds(cell)
-		if c.Op == query.Min {
-			return least
-		}
-		return greatest
-	case query.Percentile:
-		if value, ok := state.quantiles.cells[cell].Quantile(c.Share); ok {
-			return event.FloatValue(value)
+// Fold gives one group, numbered 0, with the rows of all groups but some. It has no keys. Its memory stays charged to the budget.
+func (p *Partial) Fold(except []Group, budget Budget) (*Partial, error) {
+	numbers := make([]uint32, p.cells.size/p.cells.buckets)
+	for _, group := range except {
+		if int(group) < len(numbers) {
+			numbers[group] = leftOut
 		}
 	}
-	return event.Value{}
-}
-
-// Histogram is the result of a HEATMAP for a group in a bucket, or nil if there was no number.
-func (p *Partial) Histogram(group Group, bucket, calculation int) *sketch.Histogram {
-	return p.cells.columns[p.measures.columnOf[calculation]].heatmap.Histogram(p.cell(group, bucket))
+	folded, m := newPartial(p.plan, newGroups(0), p.cells.buckets), &meter{budget: budget}
+	if err := folded.cells.merge(p.cells, numbers, m); err != nil {
+		return nil, err
+	}
+	return folded, m.update(folded.Bytes())
 }

@@ -53,7 +53,7 @@ func (c *counts) weight(cell int) event.Value {
 	if excess := itemOr(c.excess, cell, 0); excess != 0 {
 		return event.FloatValue(float64(c.rows[cell]) + excess)
 	}
-	return event.IntValue(c.rows[cell])
+	return event.IntValue(itemOr(c.rows, cell, 0))
 }
 
 func itemOr[T any](s []T, i int, blank T) T {

@@ -8,16 +8,12 @@ import (
 	"github.com/spanieldb/spaniel/backend/encoding"
 )
 
-// AppendTo appends the form in which a Partial goes to another process: its groups, then its cells that have rows.
+// AppendTo appends the form in which a Partial goes to another process: its groups, then its cells that are used.
 func (p *Partial) AppendTo(dst []byte) []byte {
 	dst = p.groups.appendTo(append(dst, byte(bit(p.HasSeries()))))
-	cells := p.cells.rows.rows
-	if p.groups.closed { // the last group has the rows that are not wanted
-		cells = cells[:min(len(cells), (p.groups.count()-1)*p.cells.buckets)]
-	}
 	last := -1
-	for cell, rows := range cells {
-		if rows > 0 {
+	for cell := range p.cells.size {
+		if p.cells.used(cell) {
 			dst, last = encoding.AppendCount(dst, cell-last), cell
 			for _, a := range p.cells.all {
 				dst = a.appendCell(dst, cell)
@@ -34,6 +30,7 @@ func ReadPartial(job Job, b []byte) (*Partial, error) {
 		buckets = job.Plan.Grid.Buckets()
 	}
 	g.read(r)
+	g.closed = job.Only != nil
 	p := newPartial(job.Plan, g, buckets)
 	m := meter{budget: job.Budget}
 	if err := m.expect(p.cells.bytesToGrow(g.count())); err != nil {

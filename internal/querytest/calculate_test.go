@@ -19,6 +19,7 @@ const (
 
 var percentiles = map[string]float64{
 	"P001": 0.1, "P01": 1, "P05": 5, "P10": 10, "P20": 20, "P25": 25, "P50": 50, "P75": 75, "P80": 80, "P90": 90, "P95": 95, "P99": 99, "P999": 99.9,
+	"P5": 5, "P42": 42, "P0.5": 0.5, "P66.6": 66.6, "P99.95": 99.95,
 }
 
 // bounds is the results that are right for a calculation. The zero value stands for null.
@@ -63,7 +64,7 @@ func termsOf(rows []row, column string) (terms []term) {
 
 func compareTerms(a, b term) int { return compareNumbers(a.number, b.number) }
 
-// over gives the result of any calculation but HEATMAP.
+// over gives the result of a calculation that depends only on the values of some rows, other than HEATMAP.
 func (c calculation) over(rows []row) bounds {
 	switch c.Op {
 	case "COUNT":

@@ -2,6 +2,7 @@ package querytest
 
 import (
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,8 +10,8 @@ import (
 )
 
 func (c calculation) label() string {
-	if c.Column == "" {
-		return c.Op
+	if c.Name != "" || c.Column == "" {
+		return cmp.Or(c.Name, c.Op)
 	}
 	return c.Op + "(" + c.Column + ")"
 }
@@ -22,27 +23,36 @@ func (q *request) calculations() []calculation {
 	return q.Calculations
 }
 
+// shown is what a reply has.
+func (q *request) shown() []calculation {
+	if len(q.formulas) > 0 {
+		return q.formulas
+	}
+	return q.calculations()
+}
+
 // orders is those that were asked for, or else the first calculation descending. The breakdowns settle ties.
 func (q *request) orders() []order {
 	orders := slices.Clone(q.Orders)
-	for _, c := range q.calculations() {
+	for _, c := range q.shown() {
 		if len(orders) == 0 && c.Op != "HEATMAP" {
-			orders = append(orders, order{c, "descending"})
+			orders = append(orders, orderBy(c, "descending"))
 		}
 	}
 	for _, name := range q.Breakdowns {
-		orders = append(orders, order{calculation: calculation{Column: name}})
+		orders = append(orders, orderBy(calculation{Column: name}, ""))
 	}
 	return orders
 }
 
 func (q *request) columns() []string {
 	columns := slices.Clone(q.Breakdowns)
+	filters := slices.Clone(q.Filters)
 	for _, c := range q.Calculations {
-		columns = append(columns, c.Column)
+		columns, filters = append(columns, c.Column), append(filters, c.Filters...)
 	}
-	for _, f := range q.Filters {
-		columns = append(columns, f.Column)
+	for i := 0; i < len(filters); i++ {
+		columns, filters = append(columns, filters[i].Column), append(filters, filters[i].Filters...)
 	}
 	return slices.DeleteFunc(columns, func(name string) bool { return name == "" })
 }
@@ -61,16 +71,29 @@ func (q *request) covers(dataset string) bool {
 	return q.dataset == allDatasets || strings.ToLower(q.dataset) == dataset
 }
 
-func (q *request) keeps(r row) bool {
-	if q.Combination == "OR" && len(q.Filters) > 0 {
-		return slices.ContainsFunc(q.Filters, func(f filter) bool { return f.keeps(r) })
+func (q *request) keeps(r row) bool { return combine(q.Filters, q.Combination, r) }
+
+func (c calculation) keeps(r row) bool { return combine(c.Filters, c.Combination, r) }
+
+// own gives the rows that pass a calculation's own filters.
+func (c calculation) own(rows []row) []row {
+	if len(c.Filters) == 0 {
+		return rows
 	}
-	return !slices.ContainsFunc(q.Filters, func(f filter) bool { return !f.keeps(r) })
+	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !c.keeps(r) })
+}
+
+func combine(filters []filter, combination string, r row) bool {
+	if combination == "OR" && len(filters) > 0 {
+		return slices.ContainsFunc(filters, func(f filter) bool { return f.keeps(r) })
+	}
+	return !slices.ContainsFunc(filters, func(f filter) bool { return !f.keeps(r) })
 }
 
 var opposites = map[string]string{
 	"!=": "=", "not-in": "in", "does-not-exist": "exists",
 	"does-not-start-with": "starts-with", "does-not-end-with": "ends-with", "does-not-contain": "contains",
+	"does-not-match": "matches", "does-not-have": "has",
 }
 
 var textTests = map[string]func(string, string) bool{"starts-with": strings.HasPrefix, "ends-with": strings.HasSuffix, "contains": strings.Contains}
@@ -81,15 +104,26 @@ var (
 )
 
 func (f filter) keeps(r row) bool {
-	if opposite, ok := opposites[f.Op]; ok {
-		return !filter{f.Column, opposite, f.Value}.keeps(r)
+	if f.Op == "" {
+		return combine(f.Filters, f.Combination, r)
+	} else if opposite, ok := opposites[f.Op]; ok {
+		f.Op = opposite
+		return !f.keeps(r)
 	}
 	v := r.fields[f.Column]
 	switch {
 	case v == nil || f.Op == "exists":
 		return v != nil
 	case f.Op == "in":
-		return slices.ContainsFunc(f.Value.([]any), func(one any) bool { return filter{f.Column, "=", one}.keeps(r) })
+		return slices.ContainsFunc(f.Value.([]any), func(one any) bool { return filter{Column: f.Column, Op: "=", Value: one}.keeps(r) })
+	case f.Op == "matches":
+		return compiled(f.Value.(string)).MatchString(textOf(v))
+	case f.Op == "has":
+		var elements []any
+		return json.Unmarshal([]byte(textOf(v)), &elements) == nil && slices.ContainsFunc(elements, func(element any) bool {
+			order, ok := meet(element, f.Value)
+			return ok && order == 0
+		})
 	}
 	operand, textTest := f.Value, textTests[f.Op]
 	if id, _ := operand.(string); len(id) <= idDigits[f.Column] && hexDigits.MatchString(id) {
@@ -102,6 +136,15 @@ func (f filter) keeps(r row) bool {
 	}
 	order, ok := meet(v, operand)
 	return ok && holds(f.Op, order)
+}
+
+var patterns = map[string]*regexp.Regexp{}
+
+func compiled(pattern string) *regexp.Regexp {
+	if patterns[pattern] == nil {
+		patterns[pattern] = regexp.MustCompile(pattern)
+	}
+	return patterns[pattern]
 }
 
 func holds(comparison string, order int) bool {
@@ -118,6 +161,10 @@ func holds(comparison string, order int) bool {
 type group struct {
 	keys map[string]any // by breakdown
 	rows []row
+	// earlier is the spans that began before the period, and count towards CONCURRENCY.
+	earlier []row
+	period
+	began, ran map[int64][]row // by bucket, once cut
 }
 
 // groupID is equal for the rows, and for the entries of a reply, that are of one group.
@@ -132,14 +179,16 @@ func (q *request) groupID(values map[string]any) string {
 }
 
 // evaluate gives the rows that a query selects, and all their groups by id.
-func (q *request) evaluate(rows []row, start, end int64) (selected []row, groups map[string]*group) {
+func (q *request) evaluate(rows []row, p period) (selected []row, groups map[string]*group) {
 	groups = map[string]*group{}
 	if len(q.Breakdowns) == 0 {
-		groups[""] = &group{}
+		groups[""] = &group{period: p}
 	}
 	typed := map[[2]string]any{} // by breakdown and text: the number or boolean that some selected row has
 	for _, r := range rows {
-		if !q.covers(r.dataset) || r.second < start || r.second >= end || !q.keeps(r) {
+		early := r.second < p.start
+		if !q.covers(r.dataset) || r.second < p.start-leadIn || r.second >= p.end || !q.keeps(r) ||
+			early && (r.overlap(p.start, p.end) == 0 || !q.countsTowardsConcurrency(r)) {
 			continue
 		}
 		if q.UsageMode {
@@ -147,9 +196,13 @@ func (q *request) evaluate(rows []row, start, end int64) (selected []row, groups
 		}
 		id := q.groupID(r.fields)
 		if groups[id] == nil {
-			groups[id] = &group{keys: map[string]any{}}
+			groups[id] = &group{keys: map[string]any{}, period: p}
 		}
-		selected, groups[id].rows = append(selected, r), append(groups[id].rows, r)
+		if g := groups[id]; early {
+			g.earlier = append(g.earlier, r)
+		} else {
+			selected, g.rows = append(selected, r), append(g.rows, r)
+		}
 		for _, name := range q.Breakdowns {
 			if v := r.fields[name]; v != nil && !is[string](v) {
 				typed[[2]string{name, textOf(v)}] = v
@@ -158,7 +211,7 @@ func (q *request) evaluate(rows []row, start, end int64) (selected []row, groups
 	}
 	for _, g := range groups {
 		for _, name := range q.Breakdowns {
-			if v := g.rows[0].fields[name]; v != nil {
+			if v := slices.Concat(g.earlier, g.rows)[0].fields[name]; v != nil {
 				g.keys[name] = cmp.Or(typed[[2]string{name, textOf(v)}], v)
 			}
 		}

@@ -181,6 +181,9 @@ func (g *traffic) span(o operation) *ptrace.Span {
 	g.parent = pick(g.dice, g.parent, span.SpanID())
 	span.SetStartTimestamp(g.time())
 	span.SetEndTimestamp(span.StartTimestamp() + pcommon.Timestamp(math.Exp(15+2*g.NormFloat64())))
+	if g.oneIn(10) { // long enough to cover several buckets
+		span.SetEndTimestamp(span.StartTimestamp() + pcommon.Timestamp(g.Int64N(g.seconds*1e9/4)))
+	}
 	if g.oneIn(50) {
 		span.SetEndTimestamp(pick(g.dice, 0, span.StartTimestamp(), g.time()))
 	}

@@ -11,8 +11,9 @@ import (
 
 // request is a query specification with what its URL says.
 type request struct {
-	dataset string
-	series  bool
+	dataset               string
+	series, totals, other bool
+	formulas              []calculation
 	// widenings, in order, give rows the fields that the specification derives or takes from other rows.
 	// Each gets all stored rows, and must not change them in place.
 	widenings []func([]row) []row
@@ -30,27 +31,54 @@ type request struct {
 	Granularity      int64               `json:"granularity,omitempty"`
 	UsageMode        bool                `json:"usage_mode,omitempty"`
 	CalculatedFields []map[string]string `json:"calculated_fields,omitempty"`
+	Formulas         []map[string]string `json:"formulas,omitempty"`
+	CompareOffset    int64               `json:"compare_time_offset_seconds,omitempty"`
 }
 
+// calculation is also a formula, if it has operands; or a breakdown to order by, if it has only a Column.
 type calculation struct {
+	Op          string   `json:"op,omitempty"`
+	Column      string   `json:"column,omitempty"`
+	Name        string   `json:"name,omitempty"`
+	Filters     []filter `json:"filters,omitempty"`
+	Combination string   `json:"filter_combination,omitempty"`
+
+	symbol   string
+	operands []calculation
+}
+
+// reference is how an order or a having names a calculation.
+func (c calculation) reference() (op, column string) {
+	if c.Name != "" {
+		return "", c.Name
+	}
+	return c.Op, c.Column
+}
+
+// filter is a condition, or a group of Filters.
+type filter struct {
+	Column      string   `json:"column,omitempty"`
+	Op          string   `json:"op,omitempty"`
+	Value       any      `json:"value,omitempty"`
+	Filters     []filter `json:"filters,omitempty"`
+	Combination string   `json:"filter_combination,omitempty"`
+}
+
+type order struct {
+	of     calculation
 	Op     string `json:"op,omitempty"`
 	Column string `json:"column,omitempty"`
+	Order  string `json:"order,omitempty"`
 }
 
-type filter struct {
-	Column string `json:"column"`
-	Op     string `json:"op"`
-	Value  any    `json:"value,omitempty"`
-}
-
-// order names a calculation, or a breakdown if it has no Op.
-type order struct {
-	calculation
-	Order string `json:"order,omitempty"`
+func orderBy(c calculation, direction string) order {
+	op, column := c.reference()
+	return order{c, op, column, direction}
 }
 
 type having struct {
-	CalculateOp string `json:"calculate_op"`
+	of          calculation
+	CalculateOp string `json:"calculate_op,omitempty"`
 	Column      string `json:"column,omitempty"`
 	Op          string `json:"op"`
 	Value       any    `json:"value"`
@@ -83,7 +111,7 @@ func (a asker) column() string {
 }
 
 func (a asker) request() *request {
-	q := &request{dataset: allDatasets, series: a.oneIn(2), UsageMode: a.oneIn(4)}
+	q := &request{dataset: allDatasets, series: a.oneIn(2), totals: a.oneIn(4), other: a.oneIn(4), UsageMode: a.oneIn(4)}
 	if a.oneIn(3) {
 		q.dataset = pickSkewed(a.dice, pick(a.dice, a.rows...).dataset, pick(a.dice, a.rows...).dataset, "CART")
 	}
@@ -92,7 +120,7 @@ func (a asker) request() *request {
 		q.Calculations = append(q.Calculations, a.calculation(q.Calculations))
 	}
 	for range pick(a.dice, 0, 0, 1, 1, 1, 2, 2, 4) {
-		q.Filters = append(q.Filters, a.filter(q.Filters))
+		q.Filters = append(q.Filters, a.nested(q.Filters, 0))
 	}
 	q.Combination = pick(a.dice, "", "AND", "OR", "OR")
 	for range pick(a.dice, 0, 0, 1, 1, 1, 2, 2, 3) {
@@ -103,10 +131,13 @@ func (a asker) request() *request {
 		a.crowd(q)
 	case 2: // the most distinct values in one group
 		q.Filters, q.Breakdowns = nil, nil
-		q.Calculations = append(q.Calculations, calculation{"COUNT_DISTINCT", pick(a.dice, "serial", "request", "trace.span_id")})
+		q.Calculations = append(q.Calculations, calculation{Op: "COUNT_DISTINCT", Column: pick(a.dice, "serial", "request", "trace.span_id")})
 	}
+	a.addOverTime(q)
+	a.name(q)
 	a.derive(q)
 	a.relate(q)
+	a.addFormulas(q)
 	a.chooseRanking(q)
 	if q.Limit = pick(a.dice, 0, 1, 3, 10, 100, 1000); !q.series && a.oneIn(6) {
 		q.Limit = 10_000
@@ -152,7 +183,7 @@ func (a asker) crowd(q *request) {
 
 func (a asker) calculation(earlier []calculation) calculation {
 	percentile := pick(a.dice, slices.Sorted(maps.Keys(percentiles))...)
-	c := calculation{pick(a.dice, "COUNT", "COUNT", "SUM", "AVG", "MIN", "MAX", "COUNT_DISTINCT", "HEATMAP", percentile, percentile), a.column()}
+	c := calculation{Op: pick(a.dice, "COUNT", "COUNT", "SUM", "AVG", "MIN", "MAX", "COUNT_DISTINCT", "HEATMAP", percentile, percentile), Column: a.column()}
 	if len(earlier) > 0 && earlier[0].Column != "" && a.oneIn(2) {
 		c.Column = earlier[0].Column
 	}
@@ -164,10 +195,15 @@ func (a asker) calculation(earlier []calculation) calculation {
 
 func (a asker) filter(earlier []filter) filter {
 	f := filter{Column: a.column()}
-	if len(earlier) > 0 && a.oneIn(4) {
+	if len(earlier) > 0 && earlier[0].Column != "" && a.oneIn(4) {
 		f.Column = earlier[0].Column
 	}
-	switch a.IntN(8) {
+	switch a.IntN(10) {
+	case 8:
+		f.Op, f.Value = pick(a.dice, "matches", "does-not-match"), a.pattern(f.Column)
+	case 9:
+		f.Column = pick(a.dice, f.Column, "nested", "nested")
+		f.Op, f.Value = pick(a.dice, "has", "does-not-have"), pick[any](a.dice, int64(1), "1", "a", "", true, "true", false, 2.5, "2.50", int64(2))
 	case 0:
 		f.Op = pick(a.dice, "exists", "does-not-exist")
 	case 1:
@@ -211,7 +247,11 @@ func (a asker) operand(column string) any {
 	if isSpelledAsWideInteger(v) {
 		return textOf(v)
 	}
-	return narrowed(v) // JSON would spell a large whole float with the digits of another integer
+	// JSON would spell a large whole float with the digits of another integer.
+	if f, isFloat := narrowed(v).(float64); isFloat && math.Abs(f) >= 0x1p63 && math.Abs(f) < 1e21 {
+		return textOf(f)
+	}
+	return narrowed(v)
 }
 
 // isSpelledAsWideInteger reports whether JSON spells a float as an integer beyond int64, which compares by its digits.
@@ -222,7 +262,7 @@ func isSpelledAsWideInteger(v any) bool {
 
 func (a asker) chooseRanking(q *request) {
 	var scalars []calculation
-	for _, c := range q.calculations() {
+	for _, c := range q.shown() {
 		if c.Op != "HEATMAP" {
 			scalars = append(scalars, c)
 		}
@@ -233,12 +273,13 @@ func (a asker) chooseRanking(q *request) {
 		if near := numberOf(a.operand(c.Column)); near != nil && a.oneIn(2) && !isSpelledAsWideInteger(near) {
 			bar = narrowed(near)
 		}
-		q.Havings = append(q.Havings, having{c.Op, c.Column, pick(a.dice, comparisons...), bar})
+		op, column := c.reference()
+		q.Havings = append(q.Havings, having{c, op, column, pick(a.dice, comparisons...), bar})
 	}
 	for _, name := range q.Breakdowns {
 		scalars = append(scalars, calculation{Column: name})
 	}
 	for len(scalars) > 0 && a.oneIn(2) {
-		q.Orders = append(q.Orders, order{pick(a.dice, scalars...), pick(a.dice, "", "ascending", "descending")})
+		q.Orders = append(q.Orders, orderBy(pick(a.dice, scalars...), pick(a.dice, "", "ascending", "descending")))
 	}
 }

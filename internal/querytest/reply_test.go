@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"slices"
 	"strconv"
@@ -14,12 +15,27 @@ import (
 type reply struct {
 	Warnings []string
 	Stats    Stats
-	Query    struct {
-		StartTime   int64 `json:"start_time"`
-		EndTime     int64 `json:"end_time"`
-		Granularity int64
+	Query    times
+	Data     struct {
+		tables
+		Comparison *struct {
+			Query times
+			tables
+		}
 	}
-	Data struct{ Results, Series []entry }
+}
+
+type times struct {
+	StartTime   int64 `json:"start_time"`
+	EndTime     int64 `json:"end_time"`
+	Granularity int64
+}
+
+type tables struct {
+	Results, Series []entry
+	Total           *entry  `json:"total_by_aggregate"`
+	TotalSeries     []entry `json:"total_by_aggregate_series"`
+	Other           *entry  `json:"other_by_aggregate"`
 }
 
 type entry struct {
@@ -28,12 +44,24 @@ type entry struct {
 	Data map[string]any
 }
 
-// judge compares a reply with what the evaluator finds.
+// judge compares the tables of one period with what the evaluator finds.
 type judge struct {
 	*request
-	reply     *reply
+	*tables
+	period
 	groups    map[string]*group
 	widestBin map[string]float64 // by column of a heatmap
+}
+
+func (q *request) newJudge(got *tables, rows []row, p period) judge {
+	selected, groups := q.evaluate(rows, p)
+	j := judge{q, got, p, groups, map[string]float64{}}
+	for _, c := range q.Calculations {
+		if c.Op == "HEATMAP" {
+			j.widestBin[c.Column] = widestBin(termsOf(selected, c.Column))
+		}
+	}
+	return j
 }
 
 // check gives the first way in which a reply is wrong.
@@ -42,68 +70,120 @@ func (q *request) check(got *reply, rows []row) error {
 		rows = widen(rows)
 	}
 	start, end := q.times(got.Query.EndTime)
+	step := got.Query.Granularity
 	if start != got.Query.StartTime || end != got.Query.EndTime {
 		return fmt.Errorf("the time range is %+v, not %d to %d", got.Query, start, end)
+	} else if (q.series || step != 0) && (step != cmp.Or(q.Granularity, step) || step*1000 < end-start || step > end-start) {
+		return fmt.Errorf("the granularity is %d", step)
 	}
-	selected, groups := q.evaluate(rows, start, end)
-	j := judge{q, got, groups, map[string]float64{}}
-	for _, c := range q.Calculations {
-		if c.Op == "HEATMAP" {
-			j.widestBin[c.Column] = widestBin(termsOf(selected, c.Column))
-		}
-	}
-	if err := errors.Join(j.checkWarnings(rows), j.checkResults()); err != nil {
+	j := q.newJudge(&got.Data.tables, rows, period{start, end, step})
+	if err := errors.Join(j.checkWarnings(got.Warnings, rows), j.checkTables()); err != nil {
 		return err
 	}
-	return errors.Join(j.checkRanking(), j.checkSeries())
+	return errors.Join(j.checkRanking(), j.checkComparison(got, rows))
 }
 
-func (j judge) checkWarnings(rows []row) error {
+// checkComparison wants the same groups, shown in the same way, over the earlier period.
+func (j judge) checkComparison(got *reply, rows []row) error {
+	comparison, p := got.Data.Comparison, period{j.start - j.CompareOffset, j.end - j.CompareOffset, j.step}
+	if (comparison == nil) != (j.CompareOffset == 0) {
+		return fmt.Errorf("the comparison is %v", comparison)
+	} else if comparison == nil {
+		return nil
+	}
+	sameGroup := func(a, b entry) bool { return j.groupID(a.Data) == j.groupID(b.Data) }
+	if comparison.Query != (times{p.start, p.end, p.step}) || !slices.EqualFunc(comparison.Results, j.Results, sameGroup) {
+		return fmt.Errorf("the comparison is of other times or groups: %v", comparison)
+	}
+	earlier := j.newJudge(&comparison.tables, rows, p)
+	for _, e := range j.Results {
+		id := j.groupID(e.Data)
+		earlier.groups[id] = cmp.Or(earlier.groups[id], &group{period: p})
+		earlier.groups[id].keys = j.groups[id].keys
+	}
+	if err := earlier.checkTables(); err != nil {
+		return fmt.Errorf("comparison: %w", err)
+	}
+	return nil
+}
+
+func (j judge) checkWarnings(warnings []string, rows []row) error {
 	if len(j.widenings) > 0 { // warnings name the columns that the added fields come from
 		return nil
 	}
 	for _, name := range j.columns() {
 		seen := slices.ContainsFunc(rows, func(r row) bool { return r.fields[name] != nil && j.covers(r.dataset) })
-		warned := slices.ContainsFunc(j.reply.Warnings, func(w string) bool { return strings.HasPrefix(w, "column "+strconv.Quote(name)) })
+		warned := slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, "column "+strconv.Quote(name)) })
 		if seen == warned {
-			return fmt.Errorf("column %q was seen: %t, but the warnings are %q", name, seen, j.reply.Warnings)
+			return fmt.Errorf("column %q was seen: %t, but the warnings are %q", name, seen, warnings)
 		}
 	}
 	return nil
 }
 
-func (j judge) checkResults() error {
-	for _, e := range j.reply.Data.Results {
-		g := j.groups[j.groupID(e.Data)]
-		if g == nil {
+func (j judge) checkTables() error {
+	shown := map[string]*group{}
+	for _, e := range j.Results {
+		id := j.groupID(e.Data)
+		if shown[id] = j.groups[id]; shown[id] == nil {
 			return fmt.Errorf("result %v: there is no such group", e.Data)
-		} else if err := j.checkEntry(e, g, g.rows); err != nil {
+		} else if err := j.checkEntry(e, cell{shown[id], wholeRange}); err != nil {
 			return fmt.Errorf("result %v: %w", e.Data, err)
 		}
 	}
+	return errors.Join(j.checkSeries(j.Series, shown), j.checkTotals(shown))
+}
+
+func (j judge) checkTotals(shown map[string]*group) error {
+	if (j.Total != nil) != j.totals || (j.Other != nil) != j.other {
+		return fmt.Errorf("the total is %v, and the other %v", j.Total, j.Other)
+	}
+	all, other := &group{period: j.period}, &group{period: j.period}
+	for id, g := range j.groups {
+		if all.rows, all.earlier = append(all.rows, g.rows...), append(all.earlier, g.earlier...); shown[id] == nil {
+			other.rows, other.earlier = append(other.rows, g.rows...), append(other.earlier, g.earlier...)
+		}
+	}
+	ungrouped := *j.request
+	ungrouped.Breakdowns, j.request = nil, &ungrouped
+	if j.totals {
+		if err := errors.Join(j.checkEntry(*j.Total, cell{all, wholeRange}), j.checkSeries(j.TotalSeries, map[string]*group{"": all})); err != nil {
+			return fmt.Errorf("total: %w", err)
+		}
+	}
+	if j.other {
+		if err := j.checkEntry(*j.Other, cell{other, wholeRange}); err != nil {
+			return fmt.Errorf("other: %w", err)
+		}
+	}
 	return nil
 }
 
-func (j judge) checkEntry(e entry, g *group, rows []row) error {
-	if e.Rows != len(rows) {
-		return fmt.Errorf("it has %d rows, not %d", e.Rows, len(rows))
+func (j judge) checkEntry(e entry, at cell) error {
+	if e.Rows != len(at.rows()) {
+		return fmt.Errorf("it has %d rows, not %d", e.Rows, len(at.rows()))
 	}
+	unasked := maps.Clone(e.Data)
 	for _, name := range j.Breakdowns {
-		if got, ok := e.Data[name]; !ok || got != shownAs(g.keys[name]) {
-			return fmt.Errorf("%s is shown as %#v, not as %#v", name, got, shownAs(g.keys[name]))
+		if got, ok := e.Data[name]; !ok || got != shownAs(at.keys[name]) {
+			return fmt.Errorf("%s is shown as %#v, not as %#v", name, got, shownAs(at.keys[name]))
 		}
+		delete(unasked, name)
 	}
-	for _, c := range j.calculations() {
+	for _, c := range j.shown() {
 		got, ok := e.Data[c.label()]
-		if !ok {
+		if delete(unasked, c.label()); !ok {
 			return fmt.Errorf("%s is missing", c.label())
 		} else if c.Op == "HEATMAP" {
-			if err := checkHeatmap(got, termsOf(rows, c.Column), j.widestBin[c.Column]); err != nil {
+			if err := checkHeatmap(got, termsOf(c.own(at.rows()), c.Column), j.widestBin[c.Column]); err != nil {
 				return fmt.Errorf("%s: %w", c.label(), err)
 			}
-		} else if want := c.over(rows); !want.contains(resultOf(got)) {
+		} else if want := c.in(at); !want.contains(resultOf(got)) {
 			return fmt.Errorf("%s is %#v, not %v", c.label(), got, want)
 		}
+	}
+	if len(unasked) > 0 {
+		return fmt.Errorf("it also has %v", unasked)
 	}
 	return nil
 }
@@ -122,107 +202,30 @@ func resultOf(shown any) bounds {
 	return only(new(big.Float).SetInt(digits))
 }
 
-// standing is what places a group: its keys, and its results as the reply or the evaluator has them.
-type standing struct {
-	keys   map[string]any
-	result func(calculation) bounds
-}
-
-// checkRanking checks that the results pass the havings and are in order,
-// and that no group is left out which certainly belongs among them.
-func (j judge) checkRanking() error {
-	results, limit, orders := j.reply.Data.Results, cmp.Or(j.Limit, 1000), j.orders()
-	if len(results) > limit {
-		return fmt.Errorf("there are %d results", len(results))
-	}
-	var last standing
-	shown := map[string]bool{}
-	for i, e := range results {
-		id := j.groupID(e.Data)
-		next := standing{j.groups[id].keys, func(c calculation) bounds { return resultOf(e.Data[c.label()]) }}
-		if shown[id] || !next.certainlyPasses(j.Havings) || i > 0 && !last.certainlyPrecedes(next, orders) {
-			return fmt.Errorf("result %d, %v, is repeated, fails a having or should come before %v", i, e.Data, results[max(i-1, 0)].Data)
+// checkSeries wants, in order of time, one entry for each bucket in which one of the groups has rows, or spans that count as running.
+func (j judge) checkSeries(series []entry, groups map[string]*group) error {
+	cells := map[cell]bool{}
+	for _, g := range groups {
+		if !j.series {
+			break
 		}
-		last, shown[id] = next, true
-	}
-	for id, g := range j.groups {
-		left := standing{g.keys, func(c calculation) bounds { return c.over(g.rows) }}
-		if !shown[id] && left.certainlyPasses(j.Havings) && (len(results) < limit || left.certainlyPrecedes(last, orders)) {
-			return fmt.Errorf("group %v, of %d rows, is left out of %d results", g.keys, len(g.rows), len(results))
+		g.cut()
+		g.spread(j.countsTowardsConcurrency)
+		for bucket := range g.began {
+			cells[cell{g, bucket}] = true
+		}
+		for bucket := range g.ran {
+			cells[cell{g, bucket}] = true
 		}
 	}
-	return nil
-}
-
-func (s standing) certainlyPasses(havings []having) bool {
-	return !slices.ContainsFunc(havings, func(h having) bool {
-		result, bar := s.result(calculation{h.CalculateOp, h.Column}), exactly(h.Value)
-		if result.isNull() {
-			return h.Op != "!="
-		}
-		for order := result.low.Cmp(bar); order <= result.high.Cmp(bar); order++ {
-			if !holds(h.Op, order) {
-				return true
-			}
-		}
-		return false
-	})
-}
-
-// certainlyPrecedes puts null last in either direction.
-func (s standing) certainlyPrecedes(other standing, orders []order) bool {
-	for _, o := range orders {
-		a, b := s, other
-		if o.Order == "descending" {
-			a, b = b, a
-		}
-		if o.Op == "" {
-			x, y := a.keys[o.Column], b.keys[o.Column]
-			if (x == nil) != (y == nil) {
-				return s.keys[o.Column] != nil
-			} else if x != nil && compareKeys(x, y) != 0 {
-				return compareKeys(x, y) < 0
-			}
-			continue
-		}
-		x, y := a.result(o.calculation), b.result(o.calculation)
-		if x.isNull() != y.isNull() {
-			return !s.result(o.calculation).isNull()
-		} else if !x.isExact() || !y.isExact() || !x.contains(y) {
-			return x.high.Cmp(y.low) < 0
-		}
-	}
-	return false
-}
-
-// checkSeries wants, in order of time, one entry for each bucket in which a result has rows.
-func (j judge) checkSeries() error {
-	type cell struct {
-		group  string
-		bucket int64
-	}
-	cells, step := map[cell][]row{}, j.reply.Query.Granularity
-	if j.series {
-		if length := j.reply.Query.EndTime - j.reply.Query.StartTime; step != cmp.Or(j.Granularity, step) || step*1000 < length || step > length {
-			return fmt.Errorf("the granularity is %d", step)
-		}
-		for _, e := range j.reply.Data.Results {
-			id := j.groupID(e.Data)
-			for _, r := range j.groups[id].rows {
-				at := cell{id, r.second - r.second%step}
-				cells[at] = append(cells[at], r)
-			}
-		}
-	}
-	series := j.reply.Data.Series
 	if len(series) != len(cells) || !slices.IsSortedFunc(series, func(a, b entry) int { return a.Time.Compare(b.Time) }) {
 		return fmt.Errorf("the series is out of order, or has %d entries and not %d", len(series), len(cells))
 	}
 	for _, e := range series {
-		at := cell{j.groupID(e.Data), e.Time.Unix()}
-		if cells[at] == nil {
+		at := cell{groups[j.groupID(e.Data)], e.Time.Unix()}
+		if !cells[at] {
 			return fmt.Errorf("series at %d, %v: it is repeated or should not be there", at.bucket, e.Data)
-		} else if err := j.checkEntry(e, j.groups[at.group], cells[at]); err != nil {
+		} else if err := j.checkEntry(e, at); err != nil {
 			return fmt.Errorf("series at %d, %v: %w", at.bucket, e.Data, err)
 		}
 		delete(cells, at)

@@ -11,6 +11,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/engine"
 	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/scan"
 	"github.com/spanieldb/spaniel/backend/sketch"
 	"github.com/spanieldb/spaniel/backend/store"
 )
@@ -54,7 +55,8 @@ type resultWriter struct {
 	err    error
 	buffer []byte
 	plan   *query.Plan
-	labels [][]byte // by calculation: its key and the colon
+	shown  []int    // the outputs
+	labels [][]byte // by shown output: its key and the colon
 	keys   [][]byte // by chosen group: its breakdowns, each with a comma
 }
 
@@ -62,33 +64,29 @@ type resultWriter struct {
 func WriteResult(out io.Writer, plan *query.Plan, result *engine.Result, elapsed time.Duration) error {
 	opening, err := json.Marshal(summary{
 		Complete: true, Partial: len(result.Missing) > 0, Missing: result.Missing, Warnings: append([]string{}, result.Warnings...),
-		Query: times{plan.Grid.Start, plan.Grid.End, plan.Grid.Step},
+		Query: timesOf(plan),
 		Stats: statsOf(result.Coverage, elapsed),
 	})
-	w := &resultWriter{out: out, err: err, plan: plan}
+	w := &resultWriter{out: out, err: err, plan: plan, shown: plan.Shown()}
 	w.prepare(result.Totals)
-	w.buffer = append(bytes.TrimSuffix(opening, []byte("}")), `,"data":{"results":[`...)
-	for i := range result.Totals.Chosen {
-		w.writeEntry(result.Totals, i, 0, nil)
+	w.buffer = append(bytes.TrimSuffix(opening, []byte("}")), `,"data":{`...)
+	w.writePeriod(&result.Period, plan)
+	if result.Comparison != nil {
+		earlier, _ := json.Marshal(timesOf(plan.Comparison)) // it cannot fail on integers
+		w.buffer = append(append(append(w.buffer, `,"comparison":{"query":`...), earlier...), ',')
+		w.writePeriod(result.Comparison, plan.Comparison)
+		w.buffer = append(w.buffer, '}')
 	}
-	w.buffer = append(w.buffer, `],"series":[`...)
-	var bucketTime []byte
-	for bucket := 0; bucket < plan.Grid.Buckets() && len(result.Series.Chosen) > 0 && w.err == nil; bucket++ {
-		bucketTime = time.Unix(plan.Grid.BucketStart(int64(bucket)), 0).UTC().AppendFormat(bucketTime[:0], time.RFC3339)
-		for i, group := range result.Series.Chosen {
-			if result.Series.Rows(group, bucket) > 0 {
-				w.writeEntry(result.Series, i, bucket, bucketTime)
-			}
-		}
-	}
-	w.buffer = append(w.buffer, "]}}\n"...)
+	w.buffer = append(w.buffer, "}}\n"...)
 	w.flush()
 	return w.err
 }
 
+func timesOf(plan *query.Plan) times { return times{plan.Grid.Start, plan.Grid.End, plan.Grid.Step} }
+
 func (w *resultWriter) prepare(totals engine.Table) {
-	for _, c := range w.plan.Calculations {
-		w.labels = append(w.labels, append(appendString(nil, c.Label), ':'))
+	for _, output := range w.shown {
+		w.labels = append(w.labels, append(appendString(nil, w.plan.Label(output)), ':'))
 	}
 	w.keys = make([][]byte, len(totals.Chosen))
 	for breakdown, name := range w.plan.Breakdowns {
@@ -99,26 +97,59 @@ func (w *resultWriter) prepare(totals engine.Table) {
 	}
 }
 
-func (w *resultWriter) writeEntry(table engine.Table, chosen, bucket int, bucketTime []byte) {
+func (w *resultWriter) writePeriod(p *engine.Period, plan *query.Plan) {
+	w.buffer = append(w.buffer, `"results":[`...)
+	for i, group := range p.Totals.Chosen {
+		w.writeEntry(p.Totals, group, w.keys[i], 0, nil)
+	}
+	w.buffer = append(w.buffer, `],"series":`...)
+	w.writeSeries(p.Series, w.keys, plan)
+	if p.All.Partial != nil {
+		w.buffer = append(w.buffer, `,"total_by_aggregate":`...)
+		w.writeEntry(p.All, 0, nil, 0, nil)
+		w.buffer = append(w.buffer, `,"total_by_aggregate_series":`...)
+		w.writeSeries(p.AllSeries, [][]byte{nil}, plan)
+	}
+	if p.Other.Partial != nil {
+		w.buffer = append(w.buffer, `,"other_by_aggregate":`...)
+		w.writeEntry(p.Other, 0, nil, 0, nil)
+	}
+}
+
+func (w *resultWriter) writeSeries(table engine.Table, keys [][]byte, plan *query.Plan) {
+	w.buffer = append(w.buffer, '[')
+	var bucketTime []byte
+	for bucket := 0; bucket < plan.Grid.Buckets() && len(table.Chosen) > 0 && w.err == nil; bucket++ {
+		bucketTime = time.Unix(plan.Grid.BucketStart(int64(bucket)), 0).UTC().AppendFormat(bucketTime[:0], time.RFC3339)
+		for i, group := range table.Chosen {
+			if table.Has(group, bucket) {
+				w.writeEntry(table, group, keys[i], bucket, bucketTime)
+			}
+		}
+	}
+	w.buffer = append(w.buffer, ']')
+}
+
+func (w *resultWriter) writeEntry(table engine.Table, group scan.Group, keys []byte, bucket int, bucketTime []byte) {
 	const flushBytes = 64 << 10
-	first := w.buffer[len(w.buffer)-1] == '['
+	followsEntry := w.buffer[len(w.buffer)-1] == '}'
 	if len(w.buffer) > flushBytes {
 		w.flush()
 	}
-	b, group := w.buffer, table.Chosen[chosen]
-	if !first {
+	b := w.buffer
+	if followsEntry {
 		b = append(b, ',')
 	}
 	if b = append(b, '{'); bucketTime != nil {
 		b = append(append(append(b, `"time":"`...), bucketTime...), `",`...)
 	}
 	b = strconv.AppendInt(append(b, `"rows":`...), table.Rows(group, bucket), 10)
-	b = append(append(b, `,"data":{`...), w.keys[chosen]...)
-	for i, c := range w.plan.Calculations {
-		if b = append(b, w.labels[i]...); c.Op == query.Heatmap {
-			b = appendHistogram(b, table.Histogram(group, bucket, i))
+	b = append(append(b, `,"data":{`...), keys...)
+	for i, output := range w.shown {
+		if b = append(b, w.labels[i]...); w.plan.IsHeatmap(output) {
+			b = appendHistogram(b, table.Histogram(group, bucket, output))
 		} else {
-			b = appendValue(b, table.Value(group, bucket, i))
+			b = appendValue(b, table.Value(group, bucket, output))
 		}
 		b = append(b, ',')
 	}
