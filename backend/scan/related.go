@@ -21,9 +21,10 @@ const (
 	// answer runs the job's plan. The findings follow.
 	answer step = iota
 	// The others are surveys. They list a source's traces, those with a row that passes the plan's own filters,
-	// or the findings for some traces.
+	// those with a span that matches a relation, or the findings for some traces.
 	listTraces
 	listWanted
+	listMatching
 	find
 )
 
@@ -37,20 +38,22 @@ func Relate(ctx context.Context, job Job, outside []Input, aggregate func(contex
 	s := &surveyor{job: job, aggregate: aggregate}
 	related := []byte{byte(answer)}
 	collect := func(inputs []Input, traces *traceSet) {
-		if !traces.empty() {
-			for _, findings := range s.survey(ctx, find, inputs, traces) {
-				if s.hold(2 * len(findings)) {
-					related = append(related, findings...)
-				}
+		for _, findings := range s.survey(ctx, find, inputs, traces) {
+			if s.hold(2 * len(findings)) {
+				related = append(related, findings...)
 			}
 		}
 	}
-	var wanted *traceSet
+	var wanted *traceSet // nil while that is all
 	if len(outside) > 0 {
 		wanted = s.unite(s.survey(ctx, listWanted, job.Inputs, nil))
 		collect(outside, wanted)
 	}
-	if len(job.Inputs) > 1 && (wanted == nil || !wanted.empty()) {
+	if len(job.Inputs) > 1 {
+		// Filters mostly leave far fewer traces to compare, which one core must do.
+		if !slices.ContainsFunc(job.Plan.Relations, func(r query.Relation) bool { return len(r.Filters) == 0 }) {
+			wanted = s.unite(s.survey(ctx, listMatching, job.Inputs, wanted))
+		}
 		collect(job.Inputs, s.repeated(s.survey(ctx, listTraces, job.Inputs, wanted)))
 	}
 	return related, s.report, s.err
@@ -73,7 +76,7 @@ func (s *surveyor) hold(bytes int) bool {
 
 // survey gives the report of each input that has one. Unless traces is nil, the others are left out.
 func (s *surveyor) survey(ctx context.Context, what step, inputs []Input, traces *traceSet) (reports []string) {
-	if len(inputs) == 0 || len(s.report.Failed) > 0 || !s.hold(traces.bytes()) {
+	if len(inputs) == 0 || traces != nil && traces.count == 0 || len(s.report.Failed) > 0 || !s.hold(traces.bytes()) {
 		return nil
 	}
 	job := s.job
@@ -96,7 +99,7 @@ func (s *surveyor) survey(ctx context.Context, what step, inputs []Input, traces
 	return reports
 }
 
-// traceList is the report of listTraces and listWanted.
+// traceList is the report of a survey that lists traces.
 type traceList struct {
 	hashes []byte   // 8 for each trace
 	ids    []string // if they are few
@@ -111,7 +114,7 @@ func (s *surveyor) readLists(reports []string) (lists []traceList, _ *traceSet) 
 	count := 0
 	for _, report := range reports {
 		r := encoding.NewReader(encoding.AsBytes(report))
-		list := traceList{hashes: r.Bytes(int(r.Uint64())), ids: readTexts(r)}
+		list := traceList{hashes: r.Bytes(r.Count()), ids: readTexts(r)}
 		if lists, count = append(lists, list), count+list.count(); r.Err() != nil {
 			s.err = r.Err()
 		}

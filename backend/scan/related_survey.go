@@ -1,12 +1,15 @@
 package scan
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
 )
 
 // joining is the work on relations within one source. It is the Budget of that work, and the Input of its scans.
@@ -68,11 +71,13 @@ func (j *joining) survey() (report []byte, err error) {
 	case listTraces:
 		return j.list(in)
 	case listWanted:
-		w := &wanting{traces: j.traces, wanted: codeSet{passes: make([]uint8, j.traces.dictionary.Len()+1)}}
-		if err := j.scan(newLayout(j.plan.Unrelated()), w); err != nil {
-			return nil, err
+		return j.listSelected(in, j.plan.Unrelated())
+	case listMatching:
+		var plans []*query.Plan
+		for i := range j.plan.Relations {
+			plans = append(plans, j.plan.Matching(&j.plan.Relations[i]))
 		}
-		return j.list(&w.wanted)
+		return j.listSelected(in, plans...)
 	}
 	for i := range j.plan.Relations {
 		r := &j.plan.Relations[i]
@@ -87,50 +92,66 @@ func (j *joining) survey() (report []byte, err error) {
 	return report, nil
 }
 
+// listSelected is list for those of the traces in which one of some plans selects a row.
+func (j *joining) listSelected(some *codeSet, plans ...*query.Plan) ([]byte, error) {
+	m := &marking{traces: j.traces, marks: make([]uint8, j.traces.dictionary.Len()+1)}
+	for _, plan := range plans {
+		if err := j.scan(newLayout(plan), m); err != nil {
+			return nil, err
+		}
+	}
+	if some != nil {
+		for code, passes := range some.passes {
+			m.marks[code] &= passes
+		}
+	}
+	return j.list(&codeSet{passes: m.marks})
+}
+
 // list makes a traceList of some traces, or of all if that is nil.
 func (j *joining) list(some *codeSet) ([]byte, error) {
-	entries, err := j.traces.entries()
-	if err == nil {
-		err = j.hold(8 * entries.Len())
+	count := j.traces.dictionary.Len()
+	if some != nil {
+		count = bytes.Count(some.passes[1:], []byte{1})
 	}
+	if err := j.hold(8 * count); err != nil || count == 0 {
+		return nil, err
+	}
+	entries, err := j.traces.entries()
 	if err != nil {
 		return nil, err
 	}
-	report, ids := make([]byte, 8, 8*entries.Len()+16), []string(nil)
-	for i, hash := range entries.Hashes()[1:] {
-		if some == nil || some.passes[i+1] != 0 {
-			if report = binary.LittleEndian.AppendUint64(report, hash); len(ids) <= maxListedIDs {
-				ids = append(ids, entries.Text(uint32(i+1)))
-			}
+	report, hashes := encoding.AppendCount(make([]byte, 0, 8*count+16), 8*count), entries.Hashes()
+	var ids []string
+	for code, left := 1, count; left > 0; code, left = code+1, left-1 {
+		if some != nil {
+			code += bytes.IndexByte(some.passes[code:], 1)
+		}
+		if report = binary.LittleEndian.AppendUint64(report, hashes[code]); count <= maxListedIDs && j.step != listTraces {
+			ids = append(ids, entries.Text(uint32(code)))
 		}
 	}
-	if len(ids) == 0 {
-		return nil, nil
-	} else if len(ids) > maxListedIDs || j.step != listWanted {
-		ids = nil
-	}
-	binary.LittleEndian.PutUint64(report, uint64(len(report)-8))
 	return appendTexts(report, ids), nil
 }
 
-// wanting is the sink that marks the traces of its rows.
-type wanting struct {
+// marking is the sink that marks the traces of its rows.
+type marking struct {
 	traces *ids
-	wanted codeSet
+	marks  []uint8 // by code
 	vector column.Vector
 }
 
-func (w *wanting) enter(*cursor) {}
+func (m *marking) enter(*cursor) {}
 
-func (w *wanting) bytes() int { return len(w.wanted.passes) }
+func (m *marking) bytes() int { return len(m.marks) }
 
-func (w *wanting) take(c *cursor, rows []uint32) error {
-	traces, err := w.traces.read(event.TraceID, c.block, c.blocks[c.block].Rows, &w.vector)
+func (m *marking) take(c *cursor, rows []uint32) error {
+	traces, err := m.traces.read(event.TraceID, c.block, c.blocks[c.block].Rows, &m.vector)
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
-		w.wanted.passes[traces[row]] = 1
+		m.marks[traces[row]] = 1
 	}
 	return nil
 }

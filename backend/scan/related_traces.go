@@ -20,25 +20,25 @@ type traceSet struct {
 }
 
 // traceSetBytes makes small sets roomy, and so almost exact.
-func traceSetBytes(traces int) int { return max(4*traces, min(512*traces, 32<<10), 8) }
+func traceSetBytes(traces int) int { return max(4*traces, min(16*traces, 256<<10), min(512*traces, 16<<10), 8) }
 
 func newTraceSet(traces int) *traceSet {
 	return &traceSet{words: make([]uint64, traceSetBytes(traces)/8)}
 }
 
-func (s *traceSet) place(hash uint64) (word *uint64, bits uint64) {
-	return &s.words[hash>>32*uint64(len(s.words))>>32], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
+func wordOf(words []uint64, hash uint64) *uint64 { return &words[hash>>32*uint64(len(words))>>32] }
+
+func bitsOf(hash uint64) uint64 {
+	return 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
 }
 
 // add reports whether the set had the trace.
 func (s *traceSet) add(hash uint64) (had bool) {
-	word, bits := s.place(hash)
+	word, bits := wordOf(s.words, hash), bitsOf(hash)
 	had, *word = *word&bits == bits, *word|bits
 	s.count++
 	return had
 }
-
-func (s *traceSet) empty() bool { return s.count == 0 }
 
 func (s *traceSet) bytes() int {
 	if s == nil {
@@ -65,9 +65,9 @@ func (s *traceSet) mayBeIn(source column.Source) (bool, error) {
 
 // among gives the entries of a dictionary of trace ids that are in the set.
 func (s *traceSet) among(traces *column.Entries) *codeSet {
-	set := &codeSet{}
+	set, words := &codeSet{}, s.words
 	for i, hash := range traces.Hashes()[1:] {
-		if word, bits := s.place(hash); *word&bits == bits {
+		if word := *wordOf(words, hash); word>>(hash&63)&1 != 0 && bitsOf(hash)&^word == 0 { // one bit rules out most
 			set.add(uint32(i+1), traces.Len())
 		}
 	}
