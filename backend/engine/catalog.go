@@ -99,22 +99,22 @@ const maxSuggestions = 3
 // checkNames refuses an unknown dataset, and warns of each column that the dataset has never had.
 // A related span may be of any dataset.
 func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
-	if warnings, err = v.checkUses(ctx, plan.Unrelated(), ""); err != nil {
+	if warnings, err = v.checkUses(ctx, plan.Unrelated()); err != nil {
 		return nil, err
 	}
-	for i, r := range plan.Relations {
-		more, err := v.checkUses(ctx, plan.Asked(&plan.Relations[i]), r.Prefix)
+	for i := range plan.Relations {
+		more, err := v.checkUses(ctx, plan.Asked(&plan.Relations[i]))
 		if err != nil {
 			return nil, err
 		}
 		warnings = append(warnings, slices.DeleteFunc(more, func(warning string) bool { return slices.Contains(warnings, warning) })...)
 	}
-	return warnings, nil
+	return append(warnings, v.noteShadowed(ctx, plan)...), nil
 }
 
-// checkUses is checkNames for a plan without relations, whose columns the specification names with a prefix.
+// checkUses is checkNames for a plan without relations.
 // It stops reading catalogs once it has met every name, which is mostly in the first.
-func (v *view) checkUses(ctx context.Context, plan *query.Plan, prefix string) (warnings []string, err error) {
+func (v *view) checkUses(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
 	unseen := slices.DeleteFunc(plan.StoredUses(), func(u query.Use) bool { return u.Column == query.IsRoot })
 	found := plan.Dataset == ""
 	if found && len(unseen) == 0 {
@@ -145,14 +145,12 @@ func (v *view) checkUses(ctx context.Context, plan *query.Plan, prefix string) (
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		warning := fmt.Sprintf("column %q has never been seen", u.Column)
-		switch {
-		case prefix != "" && names[prefix+u.Column]:
-			warning += fmt.Sprintf("; %q is a relational field, and the stored column of that name is %q", prefix+u.Column, query.Escape(prefix+u.Column))
-		case query.IsRelational(u.Column):
+		if query.IsRelational(u.Column) {
 			return nil, &query.FieldError{Field: u.Field, Code: query.Invalid, Description: fmt.Sprintf(
 				"there is no column %q, and a relational field cannot be used in an expression or after another prefix", u.Column)}
-		case i < maxSuggestions && len(names) > 0:
+		}
+		warning := fmt.Sprintf("column %q has never been seen", u.Column)
+		if i < maxSuggestions && len(names) > 0 {
 			warning += fmt.Sprintf("; the nearest is %q", query.Escape(nearestName(u.Column, names)))
 		}
 		warnings = append(warnings, warning)

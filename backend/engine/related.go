@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/spanieldb/spaniel/backend/query"
 	"github.com/spanieldb/spaniel/backend/scan"
@@ -27,4 +29,27 @@ func (v *view) relate(ctx context.Context, plan *query.Plan) ([]byte, scan.Repor
 		err = v.budget.Charge(int(before-v.budget.used.Load()) + cap(related))
 	}
 	return related, report, err
+}
+
+// noteShadowed warns of each relational field whose name is also that of a column of the dataset.
+func (v *view) noteShadowed(ctx context.Context, plan *query.Plan) (warnings []string) {
+	var fields []string
+	for i, r := range plan.Relations {
+		for _, use := range plan.Asked(&plan.Relations[i]).Uses() {
+			fields = append(fields, r.Prefix+use.Column)
+		}
+	}
+	if len(fields) == 0 {
+		return nil
+	}
+	for d := range v.datasets(ctx, plan.Dataset, new([]string)) { // the scan reports what cannot be read
+		fields = slices.DeleteFunc(fields, func(name string) bool {
+			if !hasColumn(d, name) {
+				return false
+			}
+			warnings = append(warnings, fmt.Sprintf("%q is a relational field; the stored column of that name is %q", name, query.Escape(name)))
+			return true
+		})
+	}
+	return warnings
 }

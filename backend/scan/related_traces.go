@@ -20,7 +20,9 @@ type traceSet struct {
 }
 
 // traceSetBytes makes small sets roomy, and so almost exact.
-func traceSetBytes(traces int) int { return max(4*traces, min(16*traces, 256<<10), min(512*traces, 16<<10), 8) }
+func traceSetBytes(traces int) int {
+	return max(4*traces, min(16*traces, 256<<10), min(512*traces, 16<<10), 8)
+}
 
 func newTraceSet(traces int) *traceSet {
 	return &traceSet{words: make([]uint64, traceSetBytes(traces)/8)}
