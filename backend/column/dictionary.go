@@ -29,6 +29,14 @@ func HasOneTag(d Dictionary) (bool, error) {
 	return err == nil && !slices.ContainsFunc(e.Tags[1:], func(tag event.Tag) bool { return tag != e.Tags[1] }), err
 }
 
+// PrefetchValues says that many entries are about to be fetched, so that a distant dictionary makes no request for each.
+func PrefetchValues(d Dictionary) error {
+	if distant, ok := d.(interface{ Prefetch() error }); ok {
+		return distant.Prefetch()
+	}
+	return nil
+}
+
 // Texts is a list of values kept as canonical text. Code 0 is null, with empty text.
 type Texts struct {
 	Tags []event.Tag // by code

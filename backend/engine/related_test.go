@@ -118,6 +118,27 @@ func TestAFewWantedTracesAreSoughtInBloomFilters(t *testing.T) {
 	assert.Less(t, bytesRead(3), bytesRead(300))
 }
 
+func TestScatteredParentsInTheBucketTakeNoRequestEach(t *testing.T) {
+	const parents, apart = 30, 1024
+	oldChild := children(2, 1)
+	querytest.FirstSpan(oldChild).SetStartTimestamp(1e9)
+	s := querytest.Start(t, querytest.WithBucket(fakeaws.StartS3(t), 0))
+	s.Send(oldRoots(1, parents*apart))
+	s.Send(oldChild) // span ids are stored apart from their column only where parent ids share them
+	s.Flush()
+	ask := func() querytest.Answer {
+		return s.Ask(shopTotals, recent(`"filters":[{"column":"parent.route","op":"exists"}]`))
+	}
+	s.Send(children(1, 1))
+	require.Equal(t, 1, ask().Count()) // the first join reads all span ids, for their tags
+	for i := 1; i < parents; i++ {
+		s.Send(children(1+i*apart, 1))
+	}
+	answer := ask()
+	assert.Equal(t, parents, answer.Count())
+	assert.Less(t, answer.Stats.S3Requests, parents/2)
+}
+
 func TestAJoinOverItsBudgetIsRefusedAndGivesItsMemoryBack(t *testing.T) {
 	s := querytest.Start(t, func(o *node.Options) { o.Engine.QueryBytes, o.Engine.TotalBytes = 4<<20, 4<<20 })
 	s.Send(oldRoots(1, heavySpans))

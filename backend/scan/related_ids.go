@@ -87,6 +87,11 @@ func (s *ids) entries() (_ *column.Entries, err error) {
 func (s *ids) text(code uint32) (string, error) {
 	const entriesPerFetch = 16
 	if s.fetched++; s.loaded == nil && s.fetched*entriesPerFetch < s.dictionary.Len() {
+		if s.fetched == 1 {
+			if err := column.PrefetchValues(s.dictionary); err != nil {
+				return "", err
+			}
+		}
 		v, err := s.dictionary.Value(code)
 		return v.Text(), err
 	}

@@ -79,13 +79,11 @@ func (d dictionary) HasOneTag() (bool, error) {
 		return true, nil
 	}
 	return cached(d.segment, extent(d.pages), func() (bool, int, error) {
-		var data []byte
-		var lengths []uint32
 		var tags []int64
 		one, first := true, int64(0)
 		err := d.eachPage(d.pages, func(p page, r *encoding.Reader) {
-			lengths, tags = encoding.Resize(lengths, p.count), encoding.Resize(tags, p.count)
-			data = encoding.ReadTexts(r, data[:0], lengths)
+			tags = encoding.Resize(tags, p.count)
+			encoding.SkipTexts(r, p.count)
 			encoding.ReadInts(r, tags)
 			for _, tag := range tags {
 				first = cmp.Or(first, tag)
@@ -94,6 +92,14 @@ func (d dictionary) HasOneTag() (bool, error) {
 		})
 		return one, 0, err
 	})
+}
+
+// Prefetch is column.PrefetchValues.
+func (d dictionary) Prefetch() error {
+	if len(d.pages) == 0 {
+		return nil
+	}
+	return d.segment.prefetch(extent(d.pages))
 }
 
 func extent(pages []page) chunk {
