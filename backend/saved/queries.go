@@ -26,7 +26,5 @@ type Result struct {
 	QueryID string          `json:"query_id"`
 	Created time.Time       `json:"created"`
 	Reply   json.RawMessage `json:"reply,omitempty"`
-	// Graph is an SVG image of the Reply.
-	Graph string `json:"graph,omitempty"`
 	Error string `json:"error,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/engine"
 	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/saved"
 )
 
 // Problem is an error as application/problem+json, with the fields and words of Honeycomb's API.
@@ -72,6 +73,10 @@ func problemOf(err error) *Problem {
 		return NewProblem(http.StatusUnprocessableEntity, err.Error()+"; use fewer breakdowns, more filters, a coarser granularity or a shorter time range")
 	case errors.Is(err, engine.ErrBusy):
 		return NewProblem(http.StatusTooManyRequests, err.Error())
+	case errors.Is(err, saved.ErrUnavailable):
+		return NewProblem(http.StatusServiceUnavailable, err.Error())
+	case errors.Is(err, saved.ErrSchemaFull):
+		return NewProblem(http.StatusUnprocessableEntity, err.Error())
 	case errors.Is(err, context.DeadlineExceeded):
 		return NewProblem(http.StatusGatewayTimeout, "the query ran for longer than query_timeout")
 	case errors.Is(err, context.Canceled):
@@ -81,13 +86,21 @@ func problemOf(err error) *Problem {
 }
 
 func (p Problem) write(w http.ResponseWriter, r *http.Request) {
-	base := url.URL{Scheme: "http", Host: r.Host, Path: "/problems/" + p.Type}
-	if r.TLS != nil {
-		base.Scheme = "https"
-	}
-	p.Type = base.String()
-	begin(w, p.Status, "application/problem+json")
+	p.Type = Link(r, "problems", p.Type)
+	BeginAs(w, p.Status, "application/problem+json")
 	encode(w, p)
+}
+
+// Link is the URL of a path on this server, as the client of a request reaches it.
+func Link(r *http.Request, segments ...string) string {
+	link := "http://" + r.Host
+	if r.TLS != nil {
+		link = "https://" + r.Host
+	}
+	for _, segment := range segments {
+		link += "/" + url.PathEscape(segment)
+	}
+	return link
 }
 
 // WriteStatus writes the problem of a status. It has the signature that confighttp wants of an error handler.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,31 +60,14 @@ type Route struct {
 // Add adds a route.
 func (router *Router) Add(route Route) {
 	router.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-		if !route.Unhurried {
-			ctx, cancel := context.WithTimeout(r.Context(), router.timeout)
-			defer cancel()
-			r = r.WithContext(ctx)
-		}
-		var p *Problem
-		if router.OnQuery != nil {
-			ctx, observation := engine.Observe(r.Context())
-			r = r.WithContext(ctx)
-			defer func(start time.Time) {
-				if observation.Plan != nil {
-					router.OnQuery(Query{observation, r, start, p})
-				}
-			}(time.Now())
-		}
-		err := checkParameters(r, route.Parameters)
-		if err == nil {
-			err = route.Serve(w, r)
-		}
-		if err == nil {
+		p := router.run(r, route.Unhurried, func(r *http.Request) error {
+			if err := checkParameters(r, route.Parameters); err != nil {
+				return err
+			}
+			return route.Serve(w, r)
+		})
+		if p == nil {
 			return
-		}
-		p = problemOf(err)
-		if p.Status == http.StatusInternalServerError {
-			router.logger.Error("A request failed", zap.String("route", route.Pattern), zap.Error(err))
 		}
 		if p.Status == http.StatusTooManyRequests {
 			w.Header().Set("Retry-After", "1")
@@ -95,6 +79,47 @@ func (router *Router) Add(route Route) {
 		}
 	})
 }
+
+// RunDetached does work for a request that has been answered, as a route would: with its deadline, its trace and its log.
+// It gives the problem, or nil. The work has no server to recover for it, so a panic is a problem too.
+func (router *Router) RunDetached(r *http.Request, work func(*http.Request) error) *Problem {
+	return router.run(r, false, func(r *http.Request) (err error) {
+		defer func() {
+			if fault := recover(); fault != nil {
+				err = fmt.Errorf("internal error: %v\n%s", fault, debug.Stack())
+			}
+		}()
+		return work(r)
+	})
+}
+
+func (router *Router) run(r *http.Request, unhurried bool, work func(*http.Request) error) (p *Problem) {
+	if !unhurried {
+		ctx, cancel := context.WithTimeout(r.Context(), router.timeout)
+		defer cancel()
+		r = r.WithContext(ctx)
+	}
+	if router.OnQuery != nil {
+		ctx, observation := engine.Observe(r.Context())
+		r = r.WithContext(ctx)
+		defer func(start time.Time) {
+			if observation.Plan != nil {
+				router.OnQuery(Query{observation, r, start, p})
+			}
+		}(time.Now())
+	}
+	err := work(r)
+	if err == nil {
+		return nil
+	}
+	if p = problemOf(err); p.Status == http.StatusInternalServerError {
+		router.logger.Error("A request failed", zap.String("route", r.Pattern), zap.Error(err))
+	}
+	return p
+}
+
+// Logger is for faults that no client is told of.
+func (router *Router) Logger() *zap.Logger { return router.logger }
 
 func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if handler, pattern := router.Handler(r); pattern == "" {
@@ -142,9 +167,10 @@ func Flag(r *http.Request, name string, otherwise bool) (bool, error) {
 }
 
 // Begin starts a JSON reply.
-func Begin(w http.ResponseWriter, status int) { begin(w, status, "application/json") }
+func Begin(w http.ResponseWriter, status int) { BeginAs(w, status, "application/json") }
 
-func begin(w http.ResponseWriter, status int, contentType string) {
+// BeginAs starts a reply of any type.
+func BeginAs(w http.ResponseWriter, status int, contentType string) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTime)) // a test's recorder has none
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -1,0 +1,224 @@
+package honeycomb
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spanieldb/spaniel/backend/engine"
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/saved"
+	"github.com/spanieldb/spaniel/receiver/api"
+)
+
+// Limits of Honeycomb's API. Texts are in characters.
+const (
+	maxName               = 255
+	maxDescription        = 255
+	maxDatasetDescription = 1024
+	maxJSONDepth          = 10
+)
+
+type datasetSettings struct {
+	DeleteProtected *bool `json:"delete_protected"`
+}
+
+type dataset struct {
+	Name            string          `json:"name"`
+	Slug            string          `json:"slug"`
+	Description     string          `json:"description"`
+	ExpandJSONDepth int             `json:"expand_json_depth"`
+	Settings        datasetSettings `json:"settings"`
+	// Columns and LastWritten are nil if there are no rows.
+	Columns     *int       `json:"regular_columns_count"`
+	LastWritten *time.Time `json:"last_written_at"`
+	saved.Stamps
+}
+
+func (d dataset) with(said saved.Dataset) dataset {
+	d.Name, d.Description, d.ExpandJSONDepth, d.Stamps = cmp.Or(said.Name, d.Name), said.Description, said.ExpandJSONDepth, said.Stamps
+	d.Settings.DeleteProtected = new(!said.Deletable)
+	return d
+}
+
+// scope is the slug of a request's dataset, or empty for __all__.
+func scope(r *http.Request) string { return event.Selector(r.PathValue("dataset")) }
+
+func noDataset(slug string) error { return fmt.Errorf("%w: %q", engine.ErrNoDataset, slug) }
+
+// allDatasets gives by slug those that have rows or have been created.
+func (h routes) allDatasets(ctx context.Context) (map[string]dataset, error) {
+	infos, err := h.node.Datasets(ctx)
+	all := map[string]dataset{}
+	for _, info := range infos {
+		d := dataset{Name: info.Name, Slug: info.Slug, Columns: &info.Columns, LastWritten: new(time.Unix(info.LastArrival, 0).UTC())}
+		all[info.Slug] = d.with(saved.Dataset{})
+	}
+	for slug, said := range h.node.Saved.Schema().Datasets {
+		if d := all[slug].with(*said); slug != "" {
+			d.Slug = slug
+			all[slug] = d
+		}
+	}
+	return all, err
+}
+
+func (h routes) findDataset(r *http.Request) (dataset, error) {
+	slug := event.Slug(r.PathValue("dataset"))
+	all, err := h.allDatasets(r.Context())
+	d, found := all[slug]
+	if err == nil && !found {
+		err = noDataset(slug)
+	}
+	return d, err
+}
+
+// checkScope refuses a request for a dataset that does not exist. It gives the name of one that only its rows tell of.
+func (h routes) checkScope(r *http.Request) (unsavedName string, err error) {
+	if slug := scope(r); slug == "" || h.node.Saved.Schema().Datasets[slug] != nil {
+		return "", nil
+	}
+	d, err := h.findDataset(r)
+	if d.Name != "" { // it exists, whatever else cannot be read
+		return d.Name, nil
+	}
+	return "", err
+}
+
+// edit changes what has been said of the request's dataset, which must exist, or of __all__.
+func (h routes) edit(r *http.Request, change func(*saved.Schema, *saved.Dataset) error) (*saved.Schema, error) {
+	name, err := h.checkScope(r)
+	if err != nil {
+		return nil, err
+	}
+	slug := scope(r)
+	return h.node.Saved.ChangeSchema(r.Context(), func(s *saved.Schema) error {
+		d := s.Edit(slug)
+		if d.Name = cmp.Or(d.Name, name); d.Name == "" && slug != "" { // it has just been deleted
+			return noDataset(slug)
+		} else if d.Created.IsZero() {
+			d.Touch(h.node.Now())
+		}
+		return change(s, d)
+	})
+}
+
+func (h routes) listDatasets(r *http.Request) (any, error) {
+	all, err := h.allDatasets(r.Context())
+	return sortedValues(all), err
+}
+
+// sortedValues gives the values in the order of their keys. It is never nil, which JSON would show as null.
+func sortedValues[T any](m map[string]T) []T {
+	values := make([]T, 0, len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}
+
+func (h routes) getDataset(r *http.Request) (any, error) { return h.findDataset(r) }
+
+type datasetRequest struct {
+	readOnly
+	Name            string          `json:"name"`
+	Description     string          `json:"description"`
+	ExpandJSONDepth int             `json:"expand_json_depth"`
+	Settings        datasetSettings `json:"settings"`
+	Slug            ignored         `json:"slug"`
+	Columns         ignored         `json:"regular_columns_count"`
+	LastWritten     ignored         `json:"last_written_at"`
+}
+
+func readDataset(r *http.Request) (request datasetRequest, err error) {
+	if err := readBody(r, &request); err != nil {
+		return request, err
+	}
+	if request.Name = strings.TrimSpace(request.Name); request.ExpandJSONDepth < 0 || request.ExpandJSONDepth > maxJSONDepth {
+		return request, invalid("expand_json_depth", "must be from 0 to %d", maxJSONDepth)
+	}
+	return request, atMost("description", request.Description, maxDatasetDescription)
+}
+
+func (request datasetRequest) apply(d *saved.Dataset, now time.Time) {
+	d.Description, d.ExpandJSONDepth = request.Description, request.ExpandJSONDepth
+	if protected := request.Settings.DeleteProtected; protected != nil {
+		d.Deletable = !*protected
+	}
+	d.Touch(now)
+}
+
+// createDataset leaves one that exists as it is.
+func (h routes) createDataset(w http.ResponseWriter, r *http.Request) error {
+	request, err := readDataset(r)
+	if err := cmp.Or(err, notBlank("name", request.Name), atMost("name", request.Name, maxName)); err != nil {
+		return err
+	}
+	slug := event.Slug(request.Name)
+	if event.Selector(slug) == "" {
+		return invalid("name", "%s stands for all datasets", slug)
+	}
+	all, err := h.allDatasets(r.Context())
+	if err != nil {
+		return err
+	} else if d, found := all[slug]; found {
+		api.WriteJSON(w, http.StatusOK, d)
+		return nil
+	}
+	var status int
+	schema, err := h.node.Saved.ChangeSchema(r.Context(), func(s *saved.Schema) error {
+		if status = http.StatusOK; s.Datasets[slug] == nil {
+			d := s.Edit(slug)
+			status, d.Name = http.StatusCreated, request.Name
+			request.apply(d, h.node.Now())
+		}
+		return nil
+	})
+	if err == nil {
+		api.WriteJSON(w, status, dataset{Slug: slug}.with(schema.Dataset(slug)))
+	}
+	return err
+}
+
+func (h routes) updateDataset(r *http.Request) (any, error) {
+	request, err := readDataset(r)
+	if err != nil {
+		return nil, err
+	}
+	found, err := h.findDataset(r)
+	if err != nil {
+		return nil, err
+	} else if request.Name != "" && event.Slug(request.Name) != found.Slug {
+		return nil, invalid("name", "cannot be changed")
+	}
+	schema, err := h.edit(r, func(_ *saved.Schema, d *saved.Dataset) error {
+		request.apply(d, h.node.Now())
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found.with(schema.Dataset(scope(r))), nil
+}
+
+func (h routes) deleteDataset(r *http.Request) (any, error) {
+	found, err := h.findDataset(r)
+	if err != nil {
+		return nil, err
+	}
+	_, err = h.edit(r, func(s *saved.Schema, d *saved.Dataset) error {
+		if !d.Deletable {
+			return conflict("the dataset %q is protected; set settings.delete_protected to false first", found.Slug)
+		} else if found.LastWritten != nil {
+			return conflict("the dataset %q has rows, which cannot be deleted; they go when their retention ends", found.Slug)
+		}
+		delete(s.Datasets, found.Slug)
+		return nil
+	})
+	return nil, err
+}

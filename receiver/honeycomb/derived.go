@@ -1,0 +1,186 @@
+package honeycomb
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/spanieldb/spaniel/backend/expr"
+	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/saved"
+)
+
+const (
+	maxExpression = 4095
+	// maxDerived bounds the derived columns of one dataset, and those of __all__, which every query carries along.
+	maxDerived = 500
+)
+
+type derivedColumn struct {
+	ID          string `json:"id"`
+	Alias       string `json:"alias"`
+	Expression  string `json:"expression"`
+	Description string `json:"description"`
+	saved.Stamps
+}
+
+func derivedOf(alias string, d saved.Derived) derivedColumn {
+	return derivedColumn{d.ID, alias, d.Expression, d.Description, d.Stamps}
+}
+
+func (h routes) listDerived(r *http.Request) (any, error) {
+	if _, err := h.checkScope(r); err != nil {
+		return nil, err
+	}
+	all := map[string]derivedColumn{}
+	for alias, d := range h.node.Saved.Dataset(r.Context(), scope(r)).Derived {
+		all[alias] = derivedOf(alias, d)
+	}
+	if !r.URL.Query().Has("alias") {
+		return sortedValues(all), nil
+	}
+	alias := r.URL.Query().Get("alias")
+	if d, found := all[alias]; found {
+		return d, nil
+	}
+	return nil, notFound("alias: there is no derived column %q", alias)
+}
+
+func findDerived(d *saved.Dataset, id string) (alias string, err error) {
+	for alias, derived := range d.Derived {
+		if derived.ID == id {
+			return alias, nil
+		}
+	}
+	return "", notFound("id: there is no derived column %q", id)
+}
+
+func (h routes) getDerived(r *http.Request) (any, error) {
+	d := h.node.Saved.Dataset(r.Context(), scope(r))
+	alias, err := findDerived(&d, r.PathValue("id"))
+	if err != nil {
+		return nil, h.missing(r, err)
+	}
+	return derivedOf(alias, d.Derived[alias]), nil
+}
+
+// saveDerived replaces the derived column that the path names, or makes one if it names none.
+func (h routes) saveDerived(r *http.Request) (any, error) {
+	var request struct {
+		readOnly
+		Alias       string `json:"alias"`
+		Expression  string `json:"expression"`
+		Description string `json:"description"`
+	}
+	err := readBody(r, &request)
+	alias, slug := request.Alias, scope(r)
+	if err := cmp.Or(err, notBlank("alias", alias), atMost("alias", alias, maxName), notBlank("expression", request.Expression),
+		atMost("expression", request.Expression, maxExpression), atMost("description", request.Description, maxDescription)); err != nil {
+		return nil, err
+	}
+	columns, err := h.allColumns(r)
+	if err != nil {
+		return nil, err
+	}
+	var derived saved.Derived
+	_, err = h.edit(r, func(s *saved.Schema, d *saved.Dataset) (err error) {
+		derived = saved.Derived{ID: rand.Text()}
+		oldAlias := ""
+		if id := r.PathValue("id"); id != "" {
+			if oldAlias, err = findDerived(d, id); err != nil {
+				return err
+			}
+			derived = d.Derived[oldAlias]
+			delete(d.Derived, oldAlias)
+		}
+		if _, taken := columns[alias]; alias != oldAlias {
+			if err := cmp.Or(checkAlias(s, slug, alias, taken), checkUnused(s, slug, oldAlias)); err != nil {
+				return err
+			}
+		}
+		derived.Expression, derived.Description = request.Expression, request.Description
+		derived.Touch(h.node.Now())
+		d.Derived[alias] = derived
+		return checkExpressions(r.Context(), s, slug, alias)
+	})
+	return derivedOf(alias, derived), err
+}
+
+func (h routes) deleteDerived(r *http.Request) (any, error) {
+	_, err := h.edit(r, func(s *saved.Schema, d *saved.Dataset) error {
+		alias, err := findDerived(d, r.PathValue("id"))
+		if err != nil {
+			return err
+		}
+		delete(d.Derived, alias)
+		return checkUnused(s, scope(r), alias)
+	})
+	return nil, err
+}
+
+// within lists the scopes whose queries see the names of one: itself, or for __all__ every one.
+func within(s *saved.Schema, slug string) []string {
+	if slug == "" {
+		return slices.Sorted(maps.Keys(s.Datasets))
+	}
+	return []string{slug}
+}
+
+func scopeName(slug string) string { return cmp.Or(slug, "__all__") }
+
+// checkAlias keeps a name from meaning two things in any query.
+func checkAlias(s *saved.Schema, slug, alias string, isColumn bool) error {
+	for _, other := range append(within(s, slug), "") {
+		if _, taken := s.Dataset(other).Derived[alias]; taken {
+			return conflict("alias: %s already has a derived column %q", scopeName(other), alias)
+		}
+	}
+	if isColumn {
+		return conflict("alias: %q is the name of a column", alias)
+	} else if len(s.Dataset(slug).Derived) >= maxDerived {
+		return invalid("alias", "is past the limit of %d derived columns in %s", maxDerived, scopeName(slug))
+	}
+	return nil
+}
+
+// checkUnused refuses to take away a name that a derived column or a definition uses.
+func checkUnused(s *saved.Schema, slug, name string) error {
+	for _, other := range append(within(s, slug), "") {
+		d := s.Dataset(other)
+		for _, alias := range slices.Sorted(maps.Keys(d.Derived)) {
+			if e, err := expr.Parse(d.Derived[alias].Expression); err == nil && slices.Contains(e.Columns(), name) {
+				return conflict("%q is used by the derived column %q of %s", name, alias, scopeName(other))
+			}
+		}
+		for role, column := range d.Definitions {
+			if column == name {
+				return conflict("%q is the definition %s of %s", name, role, scopeName(other))
+			}
+		}
+	}
+	return nil
+}
+
+// checkExpressions refuses a change to one derived column that leaves any unusable.
+func checkExpressions(ctx context.Context, s *saved.Schema, slug, alias string) error {
+	for _, other := range within(s, slug) {
+		if len(s.Dataset(other).Derived) == 0 {
+			continue
+		}
+		err := cmp.Or(ctx.Err(), query.CheckStored(s.Expressions(other)))
+		if wrong, ok := errors.AsType[*expr.DefinitionError](err); !ok && err != nil {
+			return err
+		} else if ok && wrong.Name != alias {
+			return invalid("expression", "would break a derived column of %s: %v", scopeName(other), wrong)
+		} else if ok && query.CheckStored(map[string]string{alias: "1"}) != nil {
+			return invalid("alias", "%v", wrong.Err)
+		} else if ok {
+			return invalid("expression", "%v", wrong.Err)
+		}
+	}
+	return nil
+}

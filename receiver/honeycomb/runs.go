@@ -1,0 +1,160 @@
+package honeycomb
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	json "github.com/go-json-experiment/json"
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/spanieldb/spaniel/backend/node"
+	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/saved"
+	"github.com/spanieldb/spaniel/receiver/api"
+)
+
+// Limits of query results.
+const (
+	maxRunning = 4
+	// maxPending counts those that run and those that wait for their turn.
+	maxPending     = 64
+	maxReading     = 8
+	maxResultBytes = 16 << 20
+)
+
+var errResultTooLarge = api.NewProblem(http.StatusUnprocessableEntity,
+	fmt.Sprintf("the result is over the limit of %d MiB; use a lower limit, a coarser granularity or disable_series", maxResultBytes>>20))
+
+// run is a query result that is pending.
+type run struct {
+	saved.Result
+	id           string
+	plan         *query.Plan
+	allowPartial bool
+}
+
+// runs computes query results after their requests have been answered.
+// A result is stored twice: when it is accepted, so that its id outlives a restart, and when it ends.
+type runs struct {
+	node             *node.Node
+	router           *api.Router
+	running, reading *semaphore.Weighted
+
+	mu   sync.Mutex
+	byID map[string]saved.Result
+}
+
+func newRuns(n *node.Node, router *api.Router) *runs {
+	return &runs{node: n, router: router, running: semaphore.NewWeighted(maxRunning), reading: semaphore.NewWeighted(maxReading), byID: map[string]saved.Result{}}
+}
+
+// pending gives nil unless the run with an id has yet to end.
+func (rs *runs) pending(id string) *saved.Result {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if result, ok := rs.byID[id]; ok {
+		return &result
+	}
+	return nil
+}
+
+func (rs *runs) admit(r run) error {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if len(rs.byID) == maxPending {
+		return api.NewProblem(http.StatusTooManyRequests, fmt.Sprintf("%d query results are pending, which is the limit", maxPending))
+	}
+	rs.byID[r.id] = r.Result
+	return nil
+}
+
+func (rs *runs) forget(id string) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	delete(rs.byID, id)
+}
+
+func (rs *runs) start(request *http.Request, r run) error {
+	if err := rs.admit(r); err != nil {
+		return err
+	}
+	if err := rs.node.Saved.Results.Set(request.Context(), r.id, r.Result); err != nil {
+		rs.forget(r.id)
+		return err
+	}
+	request = request.Clone(request.Context())
+	rs.node.Go(func(ctx context.Context) {
+		defer rs.forget(r.id)
+		if rs.running.Acquire(ctx, 1) == nil {
+			defer rs.running.Release(1)
+			rs.finish(request.WithContext(ctx), r)
+		}
+	})
+	return nil
+}
+
+func (rs *runs) finish(request *http.Request, r run) {
+	problem := rs.router.RunDetached(request, func(request *http.Request) (err error) {
+		r.Reply, err = rs.compute(cacheContext(request), r)
+		return err
+	})
+	ctx := request.Context()
+	if ctx.Err() != nil { // the node is closing, and what is stored will be read as cut short
+		return
+	} else if problem != nil {
+		r.Error = problem.Detail
+	}
+	if err := rs.node.Saved.Results.Set(ctx, r.id, r.Result); err != nil && ctx.Err() == nil {
+		rs.router.Logger().Error("A query result could not be stored", zap.String("id", r.id), zap.Error(err))
+	}
+}
+
+func (rs *runs) compute(ctx context.Context, r run) ([]byte, error) {
+	began := time.Now()
+	result, err := rs.node.Query(ctx, r.plan, r.allowPartial)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	var reply boundedBuffer
+	if err := WriteResult(&reply, r.plan, result, time.Since(began)); err != nil {
+		return nil, err
+	}
+	examples, err := rs.node.Examples(ctx, r.plan, result.Totals, r.allowPartial)
+	if err != nil {
+		return nil, err
+	}
+	return storedReply(reply.buffer.Bytes(), examples)
+}
+
+type boundedBuffer struct{ buffer bytes.Buffer }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.buffer.Len()+len(p) > maxResultBytes {
+		return 0, errResultTooLarge
+	}
+	return b.buffer.Write(p)
+}
+
+// storedReply gives each group of a query's reply its examples, and makes way for the fields that writeStored adds.
+func storedReply(text []byte, examples [][]string) ([]byte, error) {
+	reply := objectOf(text)
+	data := objectOf(reply["data"])
+	var groups []object
+	if err := json.Unmarshal(data["results"], &groups); err != nil {
+		return nil, err
+	}
+	for i, group := range groups {
+		group["example_trace_ids"] = jsonOf(examples[i])
+	}
+	data["results"] = jsonOf(groups)
+	reply["data"], reply["times"] = jsonOf(data), reply["query"]
+	delete(reply, "query")
+	delete(reply, "complete")
+	return jsonOf(reply), nil
+}
