@@ -146,23 +146,26 @@ const slowest = `{"start_time":1700000000,"time_range":86400,"breakdowns":["serv
 
 func BenchmarkSimulatedBurst(b *testing.B) {
 	s := simulate(b, fullSegment, realistic)
-	for _, c := range []struct{ segments, concurrency int }{{10, 500}, {100, 500}, {1000, 500}, {1000, 1000}} {
-		s.resize(c.segments, c.concurrency)
-		s.ask(querytest.Totals, slowest, c.segments) // which records the results
-		b.Run(fmt.Sprintf("segments=%d/concurrency=%d", c.segments, c.concurrency), func(b *testing.B) {
-			const runs = 15
+	for _, segments := range []int{10, 100, 1000} {
+		b.Run(fmt.Sprint("segments=", segments), func(b *testing.B) {
+			const defaultConcurrency = 500
+			s.resize(segments, defaultConcurrency)
+			s.ask(querytest.Totals, slowest, segments) // which records the results
+			const runs = 21
 			var took []float64
-			var calls, lambdaMs, memory float64
+			var total, calls, lambdaMs, memory float64
 			for range runs {
 				time.Sleep(realistic.straggle) // for the losers of the last races to give their slots back
 				began := time.Now()
-				stats := s.ask(querytest.Totals, slowest, c.segments)
+				stats := s.ask(querytest.Totals, slowest, segments)
 				took = append(took, time.Since(began).Seconds()*1000)
+				total += took[len(took)-1]
 				calls, lambdaMs, memory = calls+float64(stats.LambdaCalls), lambdaMs+stats.LambdaMs, max(memory, float64(stats.MemoryBytes))
 			}
 			slices.Sort(took)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(took[runs/2], "median-ms")
+			b.ReportMetric(total/runs, "mean-ms")
 			b.ReportMetric(took[runs-1], "worst-ms")
 			b.ReportMetric(calls/runs, "calls")
 			b.ReportMetric(lambdaMs/runs/1000, "lambda-s")

@@ -22,8 +22,8 @@ import (
 
 const (
 	spansPerSecond = 50_000
-	// A run is long enough for each partition to seal and upload a full segment.
-	warmUp, runTime = 5 * time.Second, 75 * time.Second
+	// The broker is slow until its JVM is warm. A run is long enough for each partition to seal and upload a full segment.
+	warmUp, runTime = 20 * time.Second, 60 * time.Second
 	pollPause       = 5 * time.Millisecond
 )
 

@@ -41,6 +41,7 @@ type share struct {
 	// The run's lock guards these.
 	attempts, inFlight int
 	lastStart          time.Time // of its newest call; zero while that waits for its turn
+	answered           bool      // a call has succeeded, though its result may be waiting to be merged
 	settled            bool      // a result has been taken, or none will be
 }
 
@@ -61,7 +62,7 @@ type run struct {
 
 	mu           sync.Mutex
 	report       Report
-	times        []time.Duration // of the calls whose results were taken
+	times        []time.Duration // of the first call that succeeded, for each share that has one
 	unfinished   int
 	lastProgress time.Time // or the first call that was throttled
 }
@@ -135,11 +136,11 @@ func (r *run) raceStragglers() {
 	}
 	slices.Sort(r.times)
 	usual := r.times[len(r.times)/2]
-	if r.unfinished > len(r.shares)/10 {
+	if len(r.shares)-len(r.times) > len(r.shares)/10 {
 		usual *= farBehind
 	}
 	for _, s := range r.shares {
-		if !s.settled && s.attempts < maxAttempts && !s.lastStart.IsZero() && time.Since(s.lastStart) > usual {
+		if !s.settled && !s.answered && s.attempts < maxAttempts && !s.lastStart.IsZero() && time.Since(s.lastStart) > usual {
 			r.launch(s)
 		}
 	}
@@ -180,7 +181,7 @@ func (r *run) try(s *share, first bool) (again bool) {
 	if again = r.note(s, call); !again {
 		err := call.Err
 		if err == nil {
-			err = r.take(s, reply, call.Time())
+			err = r.take(s, reply)
 		}
 		r.endAttempt(s, err, call.Outcome == Succeeded || call.Outcome == Failed && !errors.Is(call.Err, errUnfit))
 	}
@@ -201,6 +202,9 @@ func (r *run) note(s *share, call Call) (again bool) {
 	if call.Outcome != "" {
 		r.report.Calls = append(r.report.Calls, call)
 	}
+	if call.Outcome == Succeeded && !s.answered {
+		s.answered, r.times = true, append(r.times, call.Time())
+	}
 	if call.Outcome != Throttled || r.lastProgress.IsZero() {
 		r.lastProgress = time.Now()
 	}
@@ -220,7 +224,7 @@ func (r *run) note(s *share, call Call) (again bool) {
 }
 
 // take merges a reply, unless another has won. It gives an error if the reply cannot be read.
-func (r *run) take(s *share, reply task.Message, took time.Duration) error {
+func (r *run) take(s *share, reply task.Message) error {
 	select {
 	case r.merging <- struct{}{}:
 		defer func() { <-r.merging }()
@@ -245,7 +249,7 @@ func (r *run) take(s *share, reply task.Message, took time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if r.ctx.Err() != nil || !r.win(s, took) {
+	if r.ctx.Err() != nil || !r.win(s) {
 		return nil
 	}
 	if err := r.merge(result); err != nil {
@@ -257,13 +261,13 @@ func (r *run) take(s *share, reply task.Message, took time.Duration) error {
 	return nil
 }
 
-func (r *run) win(s *share, took time.Duration) bool {
+func (r *run) win(s *share) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s.settled {
 		return false
 	}
-	s.settled, r.times = true, append(r.times, took)
+	s.settled = true
 	return true
 }
 

@@ -30,6 +30,8 @@ type Options struct {
 	Tick   time.Duration
 	Now    func() time.Time
 	Logger *zap.Logger
+	// Sealing has a place for each partition that may seal at once.
+	Sealing chan struct{}
 	// OnDuplicates is told of spans that were dropped as duplicates, and OnRejected of a record that could not be decoded.
 	OnDuplicates func(spans int)
 	OnRejected   func()

@@ -27,7 +27,9 @@ func (c *Consumer) seal(ctx context.Context, cut *store.Cut) {
 	for ctx.Err() == nil {
 		_, retry := c.current()
 		if c.partition.HasRoom() {
+			c.Sealing <- struct{}{} // those who have the places give them up when ctx ends
 			err := c.partition.Seal(ctx, cut)
+			<-c.Sealing
 			if err == nil {
 				c.update(func(s *state) { s.sealed, s.sealFailure = s.sealed+1, nil })
 				c.wakePublish.send()

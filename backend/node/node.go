@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,7 +38,7 @@ type Options struct {
 	Kafka  *kafka.Options
 	Bucket *BucketOptions
 	Lambda *LambdaOptions
-	// The node sets Store's Bucket and Engine's Burst.
+	// The node sets Store's Bucket, Ingest's Sealing and Engine's Burst.
 	Store  store.Options
 	Ingest ingest.Options
 	Engine engine.Options
@@ -87,6 +88,8 @@ func Open(ctx context.Context, options Options) (_ *Node, err error) {
 		return nil, fmt.Errorf("the data folder %s is in use by another process", options.Folder)
 	}
 	n := &Node{options: options, opened: options.Engine.Now(), closers: []func() error{lock.Close}}
+	// Partitions fill at the same pace, and would otherwise take every core at the same moment.
+	n.options.Ingest.Sealing = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
 	n.partitions.Store(new([]*partition))
 	n.grown.Store(&engine.Freshness{})
 	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
