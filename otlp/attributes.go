@@ -97,7 +97,7 @@ func (f *Flattener) addEntries(column name, v pcommon.Value, level, role event.R
 			f.noteTruncated(prefix)
 			break
 		}
-		if key != "" && entry.Type() != pcommon.ValueTypeEmpty {
+		if entry.Type() != pcommon.ValueTypeEmpty {
 			f.addColumns(f.columnOf(prefix+"."+key), entry, level, role, depth+1)
 		}
 	}

@@ -125,7 +125,7 @@ func (f *Flattener) hideDropped(column name, bySender uint32, byUs int, what str
 
 var exceptionKeys = [...]string{"exception.message", "exception.type", "exception.stacktrace", "exception.escaped"}
 
-// copyException gives the span those fields of its first exception event that it lacks.
+// copyException gives the span each exception field that it lacks, from the first exception event that has it.
 func (f *Flattener) copyException(events ptrace.SpanEventSlice) {
 	for _, e := range events.All() {
 		if e.Name() != "exception" {
@@ -136,7 +136,6 @@ func (f *Flattener) copyException(events ptrace.SpanEventSlice) {
 				f.addColumns(f.names.index(key), v, event.Own, event.Derived, maxMapDepth)
 			}
 		}
-		return
 	}
 }
 
