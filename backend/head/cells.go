@@ -20,10 +20,12 @@ type cells struct {
 	code  uint32
 	// first is the first value. While the form is Constant, code is its code.
 	first event.Value
-	codes []uint32
-	bits  []uint64
-	rows  []uint16 // the row of each value, or nil while they fill the first rows
-	chunk int
+	// least and greatest are the bits of the bounds of Numbers.
+	least, greatest uint64
+	codes           []uint32
+	bits            []uint64
+	rows            []uint16 // the row of each value, or nil while they fill the first rows
+	chunk           int
 }
 
 func appendCharged[T any](h *Head, s []T, item T) []T {
@@ -60,6 +62,7 @@ func (h *Head) put(c *chunk, row int, target *headColumn, v *event.Value, code u
 	switch s.form {
 	case column.Numbers:
 		s.bits = appendCharged(h, s.bits, v.Bits)
+		s.widen(v)
 	case column.Codes:
 		if code == 0 {
 			code = h.intern(target, v)
@@ -68,6 +71,16 @@ func (h *Head) put(c *chunk, row int, target *headColumn, v *event.Value, code u
 		s.kinds |= 1 << v.Kind()
 	}
 	s.count, s.next = s.count+1, int32(row)+1
+}
+
+func (s *cells) widen(v *event.Value) {
+	if v.Kind() == event.Int {
+		s.least, s.greatest = uint64(min(int64(s.least), v.Int())), uint64(max(int64(s.greatest), v.Int()))
+	} else if f := math.Float64frombits(v.Bits); f < math.Float64frombits(s.least) {
+		s.least = v.Bits
+	} else if f > math.Float64frombits(s.greatest) {
+		s.greatest = v.Bits
+	}
 }
 
 func (h *Head) startCells(c *chunk, target *headColumn, v *event.Value) *cells {
@@ -101,7 +114,7 @@ func (h *Head) noteRow(s *cells, row int) {
 
 func (h *Head) expandConstant(s *cells) {
 	if s.first.IsFinite() {
-		s.form = column.Numbers
+		s.form, s.least, s.greatest = column.Numbers, s.first.Bits, s.first.Bits
 		for range s.count {
 			s.bits = appendCharged(h, s.bits, s.first.Bits)
 		}
@@ -121,7 +134,7 @@ func (h *Head) numbersToCodes(s *cells, target *headColumn) {
 	s.form, s.bits = column.Codes, nil
 }
 
-// summary describes the cells within a chunk's first rows. The head keeps no bounds, so it gives the widest.
+// summary describes the cells within a chunk's first rows. The head keeps no bounds of codes, so it gives the widest.
 func (s *cells) summary(rows, entries int) column.Summary {
 	sparse := s.rows != nil || int(s.count) < rows
 	switch {
@@ -132,11 +145,7 @@ func (s *cells) summary(rows, entries int) column.Summary {
 	case s.form == column.Codes:
 		return column.Summary{Form: column.Codes, Min: 1, Max: uint64(entries), Sparse: sparse}
 	}
-	least, greatest := event.IntValue(math.MinInt64), event.IntValue(math.MaxInt64)
-	if s.first.Kind() == event.Float {
-		least, greatest = event.FloatValue(-math.MaxFloat64), event.FloatValue(math.MaxFloat64)
-	}
-	return column.Summary{Form: column.Numbers, Tag: s.first.Tag, Min: least.Bits, Max: greatest.Bits, Sparse: sparse}
+	return column.Summary{Form: column.Numbers, Tag: s.first.Tag, Min: s.least, Max: s.greatest, Sparse: sparse}
 }
 
 // read fills v, whose summary is set, with the cells within a chunk's first rows.

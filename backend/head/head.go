@@ -39,6 +39,7 @@ type Head struct {
 	chunks    []*chunk
 	touched   []*chunk // those with rows that are not yet visible
 	nanos     *headColumn
+	arrivals  *headColumn
 	twins     twins
 	rows      int
 	bytes     int
@@ -106,7 +107,7 @@ type origin struct {
 // New makes an empty head whose blocks have at most blockRows rows.
 func New(blockRows int) *Head {
 	h := &Head{blockRows: min(blockRows, column.MaxBlockRows), columns: map[string]*headColumn{}, datasets: map[string]*dataset{}}
-	h.nanos = h.column(event.Nanos)
+	h.nanos, h.arrivals = h.column(event.Nanos), h.column(event.Arrival)
 	return h
 }
 
@@ -144,7 +145,7 @@ func (h *Head) add(batch *event.Batch, arrival int64, inFamilies bool) {
 		if h.batchOrigins[row.Origin].dataset == nil {
 			h.resolveOrigin(batch, row.Origin, arrival)
 		}
-		h.addRow(batch, row)
+		h.addRow(batch, row, arrival)
 	}
 	for _, c := range h.touched {
 		c.Rows = len(c.seconds)
@@ -236,7 +237,7 @@ func (h *Head) chunkFor(batch *event.Batch, row *event.Row, d *dataset) *chunk {
 	return s.open
 }
 
-func (h *Head) addRow(batch *event.Batch, row *event.Row) {
+func (h *Head) addRow(batch *event.Batch, row *event.Row, arrival int64) {
 	o := &h.batchOrigins[row.Origin]
 	c := h.chunkFor(batch, row, o.dataset)
 	at, second := len(c.seconds), int64(row.Time/1e9)
@@ -270,6 +271,8 @@ func (h *Head) addRow(batch *event.Batch, row *event.Row) {
 	for i := range shared {
 		h.put(c, at, h.batchColumns[shared[i].Name], &shared[i].Value, o.codes[i])
 	}
+	arrived := event.IntValue(arrival) // it comes last, since a row that was stored before brings its own
+	h.put(c, at, h.arrivals, &arrived, 0)
 	if row.Class != event.Loose {
 		if value := event.IntValue(h.twins.of(ownerCode, twin)); value.Int() != 0 {
 			h.put(c, at, h.column(event.Twin), &value, 0)
