@@ -16,24 +16,30 @@ type function struct {
 	build func(args []*Expr) (*Expr, error)
 	// extraTerms is what a call costs beyond an ordinary one.
 	extraTerms int
+
+	// Each of these that is set is a way to compute a block without calling apply for each row.
+	// lower gives the same result by other calls, or nil.
+	lower  func(p *planner, f *function, args []*step) *step
+	probes probes
+	kernel kernel
 }
 
 const many = math.MaxInt
 
 var functions = map[string]*function{
-	"IF":       {least: 2, most: many, apply: firstTruthy},
+	"IF":       {least: 2, most: many, build: buildIf},
 	"SWITCH":   {least: 3, most: many, build: buildSwitch},
-	"COALESCE": {least: 1, most: many, apply: firstNonEmpty},
+	"COALESCE": {least: 1, most: many, apply: firstNonEmpty, lower: lowerCoalesce},
 
 	"LT":     comparison(less),
 	"LTE":    comparison(less | equal),
 	"GT":     comparison(greater),
 	"GTE":    comparison(greater | equal),
-	"EQUALS": {least: 2, most: 2, apply: isAmong},
-	"IN":     {least: 2, most: many, apply: isAmong},
-	"EXISTS": unary(func(v event.Value) event.Value { return event.BoolValue(v.Kind() != event.Null) }),
+	"EQUALS": comparing(2, isAmong),
+	"IN":     comparing(many, isAmong),
+	"EXISTS": exists,
 
-	"NOT": unary(func(v event.Value) event.Value { return event.BoolValue(!truthy(v)) }),
+	"NOT": test(func(v event.Value) bool { return !truthy(v) }, probesTruth),
 	"AND": connective(false),
 	"OR":  connective(true),
 
@@ -44,12 +50,12 @@ var functions = map[string]*function{
 	"MOD":    arithmetic(remainder, 2),
 	"MIN":    extreme(less),
 	"MAX":    extreme(greater),
-	"LOG10":  unary(log10),
+	"LOG10":  rising(event.Float, math.Log10),
 	"BUCKET": {least: 2, most: 4, build: buildBucket},
 
-	"INT":    unary(toInt),
-	"FLOAT":  unary(func(v event.Value) event.Value { return finite(numberOrZero(v).Float()) }),
-	"BOOL":   unary(func(v event.Value) event.Value { return event.BoolValue(truthy(v)) }),
+	"INT":    cast(event.Int, math.Trunc),
+	"FLOAT":  cast(event.Float, func(f float64) float64 { return f }),
+	"BOOL":   test(truthy, probesTruth),
 	"STRING": unary(func(v event.Value) event.Value { return event.StringValue(v.Text()) }),
 
 	"CONCAT":      {least: 1, most: many, apply: concat},

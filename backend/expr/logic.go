@@ -47,10 +47,24 @@ func compare(a, b event.Value) order {
 	return 1 << (sign + 1)
 }
 
+// test makes a function that gives a boolean for one value.
+func test(passes func(event.Value) bool, probes probes) *function {
+	f := unary(func(v event.Value) event.Value { return event.BoolValue(passes(v)) })
+	f.probes = probes
+	return f
+}
+
+var exists = test(func(v event.Value) bool { return v.Kind() != event.Null }, probesNothing)
+
+// comparing makes a function that depends only on how its first argument compares with the others.
+func comparing(most int, apply func([]event.Value) event.Value) *function {
+	return &function{least: 2, most: most, apply: apply, probes: probesOthers, lower: lowerComparison}
+}
+
 func comparison(wanted order) *function {
-	return &function{least: 2, most: 2, apply: func(args []event.Value) event.Value {
+	return comparing(2, func(args []event.Value) event.Value {
 		return event.BoolValue(args[0].Kind() != event.Bool && compare(args[0], args[1])&wanted != 0)
-	}}
+	})
 }
 
 func isAmong(args []event.Value) event.Value {
@@ -59,13 +73,13 @@ func isAmong(args []event.Value) event.Value {
 
 // connective gives decisive if any argument's truth is that, and otherwise its opposite.
 func connective(decisive bool) *function {
-	return &function{least: 1, most: many, apply: func(args []event.Value) event.Value {
+	return &function{least: 1, most: many, probes: probesTruth, apply: func(args []event.Value) event.Value {
 		return event.BoolValue(decisive == slices.ContainsFunc(args, func(v event.Value) bool { return truthy(v) == decisive }))
 	}}
 }
 
 func extreme(wanted order) *function {
-	return &function{least: 1, most: many, apply: func(args []event.Value) (best event.Value) {
+	return &function{least: 1, most: many, kernel: extremeKernel(wanted), apply: func(args []event.Value) (best event.Value) {
 		for _, v := range args {
 			if !isEmpty(v) && compare(v, v) == equal && (best.Kind() == event.Null || compare(v, best) == wanted) {
 				best = v
@@ -73,41 +87,4 @@ func extreme(wanted order) *function {
 		}
 		return best
 	}}
-}
-
-// choose takes pairs of a test and a value, and then perhaps a default.
-func choose(args []event.Value, passes func(event.Value) bool) event.Value {
-	for ; len(args) > 1; args = args[2:] {
-		if passes(args[0]) {
-			return args[1]
-		}
-	}
-	if len(args) == 1 {
-		return args[0]
-	}
-	return event.Value{}
-}
-
-func firstTruthy(args []event.Value) event.Value { return choose(args, truthy) }
-
-func firstNonEmpty(args []event.Value) event.Value {
-	for _, v := range args {
-		if !isEmpty(v) {
-			return v
-		}
-	}
-	return event.Value{}
-}
-
-var firstEqual = &function{apply: func(args []event.Value) event.Value {
-	return choose(args[1:], func(key event.Value) bool { return compare(args[0], key) == equal })
-}}
-
-func buildSwitch(args []*Expr) (*Expr, error) {
-	for i := 1; i+1 < len(args); i += 2 {
-		if !args[i].isLiteral() {
-			return nil, &argumentError{i, "needs a literal for each case"}
-		}
-	}
-	return newCall(firstEqual, args...), nil
 }

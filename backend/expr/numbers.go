@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -49,31 +50,33 @@ func finite(f float64) event.Value {
 type operation struct {
 	ints   func(a, b int64) (_ int64, exact bool)
 	floats func(a, b float64) float64
+	// vector is floats for each row.
+	vector  func(out, a, b []float64)
+	divides bool
+}
+
+func plus(a, b float64) float64  { return a + b }
+func minus(a, b float64) float64 { return a - b }
+func times(a, b float64) float64 { return a * b }
+func over(a, b float64) float64  { return a / b }
+
+func modulo(a, b float64) float64 {
+	if i, j := int64(a), int64(b); max(math.Abs(a), math.Abs(b)) < exactInts && float64(i) == a && float64(j) == b && j != 0 {
+		return float64(i % j) // which is many times faster
+	}
+	return math.Mod(a, b)
 }
 
 var (
-	add = operation{
-		func(a, b int64) (int64, bool) { return a + b, (a+b > a) == (b > 0) },
-		func(a, b float64) float64 { return a + b },
-	}
-	subtract = operation{
-		func(a, b int64) (int64, bool) { return a - b, (a-b < a) == (b > 0) },
-		func(a, b float64) float64 { return a - b },
-	}
-	multiply = operation{
-		func(a, b int64) (int64, bool) { return a * b, math.Abs(float64(a)*float64(b)-float64(a*b)) < 1<<62 },
-		func(a, b float64) float64 { return a * b },
-	}
-	divide    = operation{floats: func(a, b float64) float64 { return a / b }}
-	remainder = operation{
-		func(a, b int64) (int64, bool) {
-			if b == 0 {
-				return 0, false
-			}
-			return a % b, true
-		},
-		math.Mod,
-	}
+	add = operation{floats: plus, vector: func(out, a, b []float64) { zip(out, a, b, plus) },
+		ints: func(a, b int64) (int64, bool) { return a + b, (a+b > a) == (b > 0) }}
+	subtract = operation{floats: minus, vector: func(out, a, b []float64) { zip(out, a, b, minus) },
+		ints: func(a, b int64) (int64, bool) { return a - b, (a-b < a) == (b > 0) }}
+	multiply = operation{floats: times, vector: func(out, a, b []float64) { zip(out, a, b, times) },
+		ints: func(a, b int64) (int64, bool) { return a * b, math.Abs(float64(a)*float64(b)-float64(a*b)) < 1<<62 }}
+	divide    = operation{floats: over, vector: func(out, a, b []float64) { zip(out, a, b, over) }, divides: true}
+	remainder = operation{floats: modulo, vector: func(out, a, b []float64) { zip(out, a, b, modulo) }, divides: true,
+		ints: func(a, b int64) (int64, bool) { return a % cmp.Or(b, 1), b != 0 }}
 )
 
 func (op operation) on(a, b event.Value) event.Value {
@@ -90,7 +93,7 @@ func arithmetic(op operation, most int) *function {
 	if most == many {
 		least = 1
 	}
-	return &function{least: least, most: most, apply: func(args []event.Value) event.Value {
+	return &function{least: least, most: most, kernel: op.kernel, apply: func(args []event.Value) event.Value {
 		result := numberOrZero(args[0])
 		for _, v := range args[1:] {
 			if result = op.on(result, numberOrZero(v)); result.Kind() == event.Null {
@@ -104,14 +107,20 @@ func arithmetic(op operation, most int) *function {
 	}}
 }
 
-func log10(v event.Value) event.Value { return finite(math.Log10(numberOrZero(v).Float())) }
-
-func toInt(v event.Value) event.Value {
-	if v = numberOrZero(v); v.Kind() == event.Int {
-		return v
+// cast makes INT or FLOAT, for which what is no number is 0.
+func cast(kind event.Kind, on func(float64) float64) *function {
+	convert := rising(kind, on)
+	f := unary(func(v event.Value) event.Value {
+		if v = numberOrZero(v); v.Kind() == event.Int && kind == event.Int {
+			return v // a float might round it
+		}
+		return convert.apply([]event.Value{v})
+	})
+	f.kernel = func(p *planner, args []*step) *step {
+		if from := p.operand(args[0]); from != nil {
+			return convert.kernel(p, []*step{from})
+		}
+		return nil
 	}
-	if f := v.Float(); f >= -(1<<63) && f < 1<<63 {
-		return event.IntValue(int64(f))
-	}
-	return event.Value{}
+	return f
 }

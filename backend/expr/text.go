@@ -10,13 +10,10 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// maxText is the longest string that a function makes, as it is the longest that is stored.
-const maxText = 256 << 10
-
-// cut makes a String of no more than maxText bytes, which ends where a character does.
+// cut makes a String that is no longer than a stored one, and ends where a character does.
 func cut(s string) event.Value {
-	if len(s) > maxText {
-		s = strings.ToValidUTF8(s[:maxText], "")
+	if len(s) > event.MaxValueBytes {
+		s = strings.ToValidUTF8(s[:event.MaxValueBytes], "")
 	}
 	return event.StringValue(s)
 }
@@ -24,7 +21,7 @@ func cut(s string) event.Value {
 func concat(args []event.Value) event.Value {
 	var joined strings.Builder
 	for _, v := range args {
-		if joined.WriteString(v.Text()); joined.Len() > maxText {
+		if joined.WriteString(v.Text()); joined.Len() > event.MaxValueBytes {
 			break
 		}
 	}

@@ -2,7 +2,7 @@ package expr
 
 import (
 	"math"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/ncruces/go-strftime"
@@ -21,41 +21,53 @@ func unixTimestamp(v event.Value) event.Value {
 	return event.FloatValue(float64(t.Unix()) + float64(t.Nanosecond())/1e9)
 }
 
-var sum, quotient = arithmetic(add, many), arithmetic(divide, 2)
+// Each time is a sum, so that an expression is never a mere renaming of a hidden column.
+var eventTime, arrivalTime = arithmetic(add, many), arithmetic(add, many)
 
 func buildEventTimestamp([]*Expr) (*Expr, error) {
-	return newCall(sum, newColumn(second), newCall(quotient, newColumn(event.Nanos), newLiteral(event.FloatValue(1e9)))), nil
+	const lastNanos = 999_998_000 // a float could round a later time up into the next second
+	nanos := newCall(extreme(less), newColumn(event.Nanos), newLiteral(event.IntValue(lastNanos)))
+	return newCall(eventTime, newColumn(second), newCall(arithmetic(divide, 2), nanos, newLiteral(event.FloatValue(1e9)))), nil
 }
 
 func buildIngestTimestamp([]*Expr) (*Expr, error) {
-	return newCall(sum, newColumn(event.Arrival)), nil
+	return newCall(arrivalTime, newColumn(event.Arrival)), nil
 }
 
 // The seconds at which the years 1 and 10000 begin.
 const firstSecond, endSecond = -62135596800, 253402300800
 
-var (
-	wholeSeconds = unary(func(v event.Value) event.Value {
-		if v = number(v); !v.IsFinite() {
-			return event.Value{}
-		}
-		return event.FloatValue(math.Floor(v.Float()))
-	})
-	formatTime = &function{apply: func(args []event.Value) event.Value {
-		t := number(args[1])
-		if args[0].Kind() != event.String || !t.IsFinite() || t.Float() < firstSecond || t.Float() >= endSecond {
-			return event.Value{}
-		}
-		seconds := math.Floor(t.Float())
-		micros := min(math.Round((t.Float()-seconds)*1e6), 999_999) // a float holds no more of today's times
-		return cut(strftime.Format(args[0].Str, time.Unix(int64(seconds), int64(micros)*1e3).UTC()))
-	}}
-)
-
-// buildFormatTime drops the fraction where the format cannot show it, so that the rows of a second share their work.
-func buildFormatTime(args []*Expr) (*Expr, error) {
-	if format := args[0]; format.isLiteral() && !strings.ContainsAny(format.literal.Str, "LfNQ") {
-		return newCall(formatTime, format, newCall(wholeSeconds, args[1])), nil
+func formatTime(format, t event.Value) event.Value {
+	if t = number(t); format.Kind() != event.String || !t.IsFinite() || t.Float() < firstSecond || t.Float() >= endSecond {
+		return event.Value{}
 	}
-	return newCall(formatTime, args...), nil
+	seconds := math.Floor(t.Float())
+	micros := min(math.Round((t.Float()-seconds)*1e6), 999_999) // a float holds no more of today's times
+	return cut(strftime.Format(format.Str, time.Unix(int64(seconds), int64(micros)*1e3).UTC()))
+}
+
+// grains has the formats that show nothing finer than so many seconds, coarsest first.
+var grains = []struct {
+	formats *regexp.Regexp
+	seconds float64
+}{
+	{regexp.MustCompile(`^([^%]|%[%YymdeaAbBjFDuwUWVGHIpZz])*$`), 3600},
+	{regexp.MustCompile(`^([^%]|%[%YymdeaAbBjFDuwUWVGHIpZzMR])*$`), 60},
+	{regexp.MustCompile(`^([^%]|%[%YymdeaAbBjFDuwUWVGHIpZzMRSTs])*$`), 1},
+}
+
+// buildFormatTime drops what the format cannot show, so that the rows of an hour, a minute or a second share their work.
+func buildFormatTime(args []*Expr) (*Expr, error) {
+	format, t := args[0].literal, args[1]
+	if t.call == eventTime {
+		t = newColumn(second)
+	}
+	for _, grain := range grains {
+		if format.Kind() == event.String && grain.formats.MatchString(format.Str) {
+			count := rising(event.Int, func(f float64) float64 { return math.Floor(math.Floor(f) / grain.seconds) })
+			show := unary(func(n event.Value) event.Value { return formatTime(format, finite(floatOf(n)*grain.seconds)) })
+			return newCall(show, newCall(count, t)), nil
+		}
+	}
+	return newCall(&function{apply: func(args []event.Value) event.Value { return formatTime(args[0], args[1]) }}, args...), nil
 }

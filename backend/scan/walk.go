@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/expr"
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
@@ -76,14 +77,15 @@ type sink interface {
 
 // task is one input, whose blocks any number of workers claim in turn.
 type task struct {
-	input   Input
-	open    sync.Once
-	source  *boundSource
-	joining *joining
-	done    func()
-	err     error
-	next    atomic.Int64
-	workers int // guarded by walker.mu
+	input    Input
+	open     sync.Once
+	source   *boundSource
+	joining  *joining
+	done     func()
+	underive func() // gives back the memory of derived columns
+	err      error
+	next     atomic.Int64
+	workers  int // guarded by walker.mu
 }
 
 type walker struct {
@@ -161,7 +163,8 @@ func (w *walker) extend(t *task, source column.Source, hold func(bytes int) erro
 	if w.reserved {
 		source = reservedSource{source}
 	}
-	if source = w.Plan.Derived.Extend(source, hold); t.joining != nil {
+	source, t.underive = w.Plan.Derived.Extend(source, expr.Reading{Context: w.ctx, Hold: hold, Wanted: w.layout.reaches})
+	if t.joining != nil {
 		source = t.joining.extend(source)
 	}
 	return source, nil
@@ -170,6 +173,9 @@ func (w *walker) extend(t *task, source column.Source, hold func(bytes int) erro
 func (t *task) close() {
 	if t.joining != nil {
 		t.joining.release()
+	}
+	if t.underive != nil {
+		t.underive()
 	}
 	if t.done != nil {
 		t.done()
