@@ -8,15 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
 var (
-	relationalName   = regexp.MustCompile(`^(self|root|parent|child|any[23]?|none)\.`)
-	anyDecimal       = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-	timeLayouts      = map[string]string{"%F": time.DateOnly, "%H:%M": "15:04", "%FT%TZ": "2006-01-02T15:04:05Z", "%a %b": "Mon Jan"}
-	compiledPatterns sync.Map
+	relationalName = regexp.MustCompile(`^(self|root|parent|child|any[23]?|none)\.`)
+	anyDecimal     = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	timeLayouts    = map[string]string{"%F": time.DateOnly, "%H:%M": "15:04", "%FT%TZ": "2006-01-02T15:04:05Z", "%a %b": "Mon Jan"}
 )
 
 // applyFunction is what docs/derived-columns.md says that a function gives.
@@ -194,13 +192,9 @@ func applyToText(name string, args []any) any {
 		}
 		return nil
 	}
-	pattern, known := compiledPatterns.Load(second)
-	if !known {
-		pattern, _ = compiledPatterns.LoadOrStore(second, regexp.MustCompile(second))
-	}
 	var matches [][]int
 	if isText {
-		matches = pattern.(*regexp.Regexp).FindAllStringSubmatchIndex(s, -1)
+		matches = compiled(second).FindAllStringSubmatchIndex(s, -1)
 	}
 	switch {
 	case name == "REG_MATCH":
