@@ -13,24 +13,43 @@ import (
 	"github.com/spanieldb/spaniel/backend/task"
 )
 
-// spread is scan.Aggregate, with the help of the function if the segments that only the bucket has are many.
+// mergeable is a result over some rows, which takes in that over others.
+type mergeable[T any] interface {
+	Merge(other T, budget scan.Budget) error
+}
+
+// pass is a scan that the node and the function can share.
+type pass[T mergeable[T]] struct {
+	kind task.Kind
+	spec []byte // as in a task
+	// again says that an earlier pass has had the same segments.
+	again bool
+	scan  func(context.Context, scan.Job) (T, scan.Report, error)
+	// read decodes what the function has found, and charges it to the job's budget.
+	read func(scan.Job, []byte) (T, error)
+}
+
+// spread is scan.Aggregate, with the help of the function.
 func (v *view) spread(ctx context.Context, job scan.Job) (*scan.Partial, scan.Report, error) {
+	return pass[*scan.Partial]{task.Aggregate, job.Plan.Spec, job.Only != nil, scan.Aggregate, scan.ReadPartial}.run(ctx, v, job)
+}
+
+// run scans a job's inputs, with the help of the function if the segments that only the bucket has are many.
+func (p pass[T]) run(ctx context.Context, v *view, job scan.Job) (T, scan.Report, error) {
 	near, far := v.split(job.Inputs)
 	if len(far) == 0 {
-		return scan.Aggregate(ctx, job)
+		return p.scan(ctx, job)
 	}
-	total, err := scan.NewPartial(job)
-	if err == nil {
-		err = job.Budget.Charge(total.Bytes())
-	}
+	job.Inputs = nil
+	total, report, err := p.scan(ctx, job)
 	if err != nil {
-		return nil, scan.Report{}, err
+		return total, report, err
 	}
-	g := &gathering{job: job, total: total}
+	g := &gathering[T]{pass: p, job: job, total: total}
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error { return g.scanHere(ctx, near) })
 	work.Go(func() error {
-		left, err := v.burst(ctx, g, far)
+		left, err := g.burst(ctx, v, far)
 		if err != nil {
 			return err
 		}
@@ -61,8 +80,8 @@ func (v *view) split(inputs []scan.Input) (near, far []scan.Input) {
 }
 
 // burst has the function scan inputs, and gives those that it has not.
-func (v *view) burst(ctx context.Context, g *gathering, inputs []scan.Input) (left []scan.Input, err error) {
-	t := task.Task{Spec: g.job.Plan.Spec, Options: g.job.Plan.Options, Only: g.job.Only, Related: g.job.Related}
+func (g *gathering[T]) burst(ctx context.Context, v *view, inputs []scan.Input) (left []scan.Input, err error) {
+	t := task.Task{Kind: g.kind, Spec: g.spec, Options: g.job.Plan.Options, Only: g.job.Only, Related: g.job.Related}
 	for _, input := range inputs {
 		s, key := input.(*store.Part).Segment()
 		t.Segments = append(t.Segments, task.Segment{Key: key, Bytes: s.Bytes, Tail: s.Tail, Rows: s.Rows})
@@ -72,9 +91,9 @@ func (v *view) burst(ctx context.Context, g *gathering, inputs []scan.Input) (le
 		left = append(left, inputs[index])
 	}
 	v.Calls, v.BytesRead, v.S3Requests = append(v.Calls, report.Calls...), v.BytesRead+g.bytesRead, v.S3Requests+g.requests
-	if g.job.Only == nil { // a second pass has the same segments
-		v.Parts[InLambda] = len(inputs) - len(left)
-		v.Parts[store.InS3] = max(v.Parts[store.InS3]-v.Parts[InLambda], 0) // the cache may have lost some since they were counted
+	if done := len(inputs) - len(left); !g.again {
+		moved := min(done, v.Parts[store.InS3]) // the cache may have lost some since they were counted
+		v.Parts[InLambda], v.Parts[store.InS3] = max(v.Parts[InLambda]+moved, done), v.Parts[store.InS3]-moved
 	}
 	if warning := fmt.Sprint("the node has scanned segments in place of Lambda: ", report.Reason); len(left) > 0 && !slices.Contains(v.Warnings, warning) {
 		v.Warnings = append(v.Warnings, warning)
@@ -83,22 +102,23 @@ func (v *view) burst(ctx context.Context, g *gathering, inputs []scan.Input) (le
 }
 
 // gathering merges the partial results of a job as they come, so that its memory does not grow with their number.
-type gathering struct {
+type gathering[T mergeable[T]] struct {
+	pass[T]
 	job scan.Job
 
 	mu                  sync.Mutex
-	total               *scan.Partial
+	total               T
 	report              scan.Report
 	bytesRead, requests int64 // by the function
 }
 
-func (g *gathering) scanHere(ctx context.Context, inputs []scan.Input) error {
+func (g *gathering[T]) scanHere(ctx context.Context, inputs []scan.Input) error {
 	if len(inputs) == 0 {
 		return nil
 	}
 	job := g.job
 	job.Inputs = inputs
-	partial, report, err := scan.Aggregate(ctx, job)
+	partial, report, err := g.scan(ctx, job)
 	if err != nil {
 		return err
 	}
@@ -108,10 +128,10 @@ func (g *gathering) scanHere(ctx context.Context, inputs []scan.Input) error {
 	return g.total.Merge(partial, job.Budget)
 }
 
-func (g *gathering) addResult(result task.Result) error {
+func (g *gathering[T]) addResult(result task.Result) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	partial, err := scan.ReadPartial(g.job, result.Partial)
+	partial, err := g.read(g.job, result.Partial)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/spanieldb/spaniel/backend/blob"
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
-	"github.com/spanieldb/spaniel/backend/query"
 	"github.com/spanieldb/spaniel/backend/scan"
 	"github.com/spanieldb/spaniel/backend/segment"
 )
@@ -68,7 +67,7 @@ var segmentKey = regexp.MustCompile(`^partition-\d+/[\w-]+\.segment$`)
 
 // Run scans a task's segments. It fails unless it can read them all.
 func (r *Runner) Run(ctx context.Context, t *Task) (*Result, error) {
-	plan, err := query.Parse(t.Spec, t.Options)
+	plan, run, err := t.parse()
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +79,7 @@ func (r *Runner) Run(ctx context.Context, t *Task) (*Result, error) {
 		}
 		job.Inputs = append(job.Inputs, &input{blob.Remote{Store: r.Bucket, Key: s.Key, Size: s.Bytes, Tail: s.Tail, Usage: usage}, r.Cache})
 	}
-	partial, report, err := scan.Aggregate(ctx, job)
+	partial, report, err := run(ctx, job)
 	for _, failure := range report.Failed {
 		err = cmp.Or(err, failure)
 	}

@@ -10,15 +10,28 @@ import (
 
 // Version must be the same at both ends. It goes up with any change to a task, to a result,
 // to what a specification means, or to the segments that can be read.
-const Version = 1
+const Version = 2
 
 var (
 	taskFormat   = encoding.Format{Magic: "SPTK", Version: Version}
 	resultFormat = encoding.Format{Magic: "SPRS", Version: Version}
 )
 
+// Kind says which scan a task runs, and so what its Spec and its result are.
+type Kind string
+
+// The kinds, each of which is named after its function in scan.
+const (
+	Aggregate Kind = ""
+	RankRows  Kind = "rank rows"
+	FetchRows Kind = "fetch rows"
+	Compare   Kind = "compare"
+)
+
 // Task asks for the partial result of a query over some segments.
 type Task struct {
+	Kind Kind `json:"kind,omitempty"`
+	// Spec is that of a plan for Aggregate, and otherwise the body of the request.
 	Spec    []byte        `json:"spec"`
 	Options query.Options `json:"options"`
 	// Only and Related are as in scan.Job.
@@ -51,7 +64,7 @@ func DecodeTask(body []byte) (*Task, error) {
 // Result is what a task found.
 type Result struct {
 	RowsRead, BytesRead, Requests int64
-	// Partial is as scan.Partial.AppendTo writes it.
+	// Partial is as the AppendTo of the scan's result writes it.
 	Partial []byte
 }
 

@@ -1,0 +1,81 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spanieldb/spaniel/backend/column"
+)
+
+// openSource is an Input that somebody else opens and closes.
+type openSource struct{ source column.Source }
+
+func (o *openSource) Open(context.Context, func(int) error) (column.Source, func(), error) {
+	return o.source, nil, nil
+}
+
+// loan is a share of a budget that is given back at once.
+type loan struct {
+	from Budget
+	used atomic.Int64
+}
+
+func (l *loan) Charge(bytes int) error {
+	l.used.Add(int64(bytes))
+	return l.from.Charge(bytes)
+}
+
+func (l *loan) repay() { _ = l.from.Charge(-int(l.used.Swap(0))) } // giving back cannot fail
+
+// eachSource keeps each input open for a visit, which can so read on after its walks. The visit gets a job
+// of that input alone, whose budget is given back afterwards.
+func eachSource(ctx context.Context, job Job, visit func(context.Context, column.Source, Job) (rowsRead int64, err error)) (Report, error) {
+	var mu sync.Mutex
+	var report Report
+	visits, ctx := errgroup.WithContext(ctx)
+	visits.SetLimit(2 + job.ReadAhead/8) // one is opened while another is read, and a visit may fetch a whole segment
+	for _, input := range job.Inputs {
+		visits.Go(guarded(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			var rowsRead int64
+			source, done, err := input.Open(ctx, func(bytes int) error { return charge(job.Budget, bytes) })
+			if err == nil {
+				one, budget := job, &loan{from: job.Budget}
+				defer done()
+				defer budget.repay()
+				one.Inputs, one.Budget = []Input{&openSource{source}}, budget
+				rowsRead, err = visit(ctx, source, one)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if report.RowsRead += rowsRead; errors.As(err, new(overBudget)) {
+				return err
+			} else if err != nil {
+				report.Add(Report{Failed: map[Input]error{input: err}})
+			}
+			return ctx.Err()
+		}))
+	}
+	err := visits.Wait()
+	return report, err
+}
+
+// guarded turns a panic into an error that ends the whole scan, as in a walk.
+func guarded(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if fault := recover(); fault != nil {
+				err = overBudget{fmt.Errorf("internal error: %v\n%s", fault, debug.Stack())}
+			}
+		}()
+		return work()
+	}
+}
