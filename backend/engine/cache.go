@@ -72,7 +72,7 @@ func WithoutCache(ctx context.Context) context.Context {
 func questionOf(job scan.Job) (q question, ok bool) {
 	var spec map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(job.Plan.Spec))
-	if decoder.UseNumber(); job.Related != nil || decoder.Decode(&spec) != nil {
+	if decoder.UseNumber(); job.Related != nil || job.Plan.DependsOnRange() || decoder.Decode(&spec) != nil {
 		return q, false
 	}
 	for _, field := range [...]string{"time_range", "start_time", "end_time", "granularity", "id"} {
