@@ -10,6 +10,7 @@ import (
 )
 
 // Examples gives the ids of a few traces of each chosen group of a plan's result.
+// With an error it gives those that it has found, which may be nil.
 func (e *Engine) Examples(ctx context.Context, plan *query.Plan, totals Table, allowPartial bool) (ids [][]string, err error) {
 	v, err := e.open(allowPartial)
 	defer v.budget.release()

@@ -26,5 +26,5 @@ type Result struct {
 	QueryID string          `json:"query_id"`
 	Created time.Time       `json:"created"`
 	Reply   json.RawMessage `json:"reply,omitempty"`
-	Error string `json:"error,omitempty"`
+	Error   string          `json:"error,omitempty"`
 }

@@ -110,8 +110,10 @@ func (s *Store) Dataset(_ context.Context, slug string) Dataset { return s.Schem
 
 // ChangeSchema is Shelf.Update for the schema.
 func (s *Store) ChangeSchema(ctx context.Context, change func(*Schema) error) (*Schema, error) {
-	s.schemaMu.Lock()
-	defer s.schemaMu.Unlock()
+	if err := s.schemaTurn.take(ctx); err != nil {
+		return nil, err
+	}
+	defer s.schemaTurn.end()
 	schema, err := s.schemas.Update(ctx, schemaID, func(schema *Schema) error {
 		if err := change(schema); err != nil {
 			return err
@@ -138,8 +140,10 @@ func (s *Store) Settle(ctx context.Context) error {
 }
 
 func (s *Store) readSchema(ctx context.Context) error {
-	s.schemaMu.Lock()
-	defer s.schemaMu.Unlock()
+	if err := s.schemaTurn.take(ctx); err != nil {
+		return err
+	}
+	defer s.schemaTurn.end()
 	schema, _, err := s.schemas.read(ctx, schemaID)
 	if err == nil {
 		s.adopt(schema)

@@ -35,13 +35,13 @@ type Shelf[T any] struct {
 	// admit readies the store for a new object.
 	admit func() error
 	// turns serialise the writes of an id, since a folder checks no condition.
-	turns [32]chan struct{}
+	turns [32]turn
 }
 
 func newShelf[T any](options Options, kind, magic string) *Shelf[T] {
 	s := &Shelf[T]{format: encoding.Format{Magic: magic, Version: 1}, admit: func() error { return nil }}
 	for i := range s.turns {
-		s.turns[i] = make(chan struct{}, 1)
+		s.turns[i] = newTurn()
 	}
 	if options.Bucket != nil {
 		s.objects = options.Bucket.Sub(folderName).Sub(kind)
@@ -90,11 +90,10 @@ func (s *Shelf[T]) read(ctx context.Context, id string) (*T, blob.Tag, error) {
 // Update writes what change makes of an object, or of a zero value if there is none, unless change gives an error.
 // If another process writes first, change runs again on what that wrote.
 func (s *Shelf[T]) Update(ctx context.Context, id string, change func(*T) error) (*T, error) {
-	done, err := s.takeTurn(ctx, id)
-	if err != nil {
+	if err := s.turnOf(id).take(ctx); err != nil {
 		return nil, err
 	}
-	defer done()
+	defer s.turnOf(id).end()
 	for try := 1; ; try++ {
 		value, tag, err := s.read(ctx, id)
 		if err == nil {
@@ -126,20 +125,27 @@ func (s *Shelf[T]) Delete(ctx context.Context, id string) error {
 	if !validID.MatchString(id) {
 		return nil
 	}
-	done, err := s.takeTurn(ctx, id)
-	if err != nil {
+	if err := s.turnOf(id).take(ctx); err != nil {
 		return err
 	}
-	defer done()
+	defer s.turnOf(id).end()
 	return unavailable(s.objects.Delete(ctx, id))
 }
 
-func (s *Shelf[T]) takeTurn(ctx context.Context, id string) (done func(), err error) {
-	turn := s.turns[xxh3.HashString(id)%uint64(len(s.turns))]
+func (s *Shelf[T]) turnOf(id string) turn { return s.turns[xxh3.HashString(id)%uint64(len(s.turns))] }
+
+// turn is a lock that a request can give up waiting for, since its holder may be waiting for the bucket.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) error {
 	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
+	case t <- struct{}{}:
+		return nil
 	case <-ctx.Done():
-		return nil, unavailable(ctx.Err())
+		return unavailable(ctx.Err())
 	}
 }
+
+func (t turn) end() { <-t }

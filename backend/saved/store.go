@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -38,9 +37,9 @@ type Store struct {
 	Queries *Shelf[Query]
 	Results *Shelf[Result]
 
-	schemas  *Shelf[Schema]
-	schemaMu sync.Mutex // keeps the copy in memory in the order of the writes
-	schema   atomic.Pointer[Schema]
+	schemas    *Shelf[Schema]
+	schemaTurn turn // keeps the copy in memory in the order of the writes
+	schema     atomic.Pointer[Schema]
 	// unsure is set while a write of the schema may have taken effect without the copy in memory.
 	unsure atomic.Bool
 }
@@ -56,6 +55,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		Queries: newShelf[Query](options, "queries", "SPSQ"),
 		Results: newShelf[Result](options, "results", "SPSR"),
 		schemas: newShelf[Schema](options, "schemas", "SPSS"),
+
+		schemaTurn: newTurn(),
 	}
 	return s, s.readSchema(ctx)
 }

@@ -172,13 +172,15 @@ func checkExpressions(ctx context.Context, s *saved.Schema, slug, alias string) 
 			continue
 		}
 		err := cmp.Or(ctx.Err(), query.CheckStored(s.Expressions(other)))
-		if wrong, ok := errors.AsType[*expr.DefinitionError](err); !ok && err != nil {
+		switch wrong, ok := errors.AsType[*expr.DefinitionError](err); {
+		case err == nil:
+		case !ok:
 			return err
-		} else if ok && wrong.Name != alias {
+		case wrong.Name != alias:
 			return invalid("expression", "would break a derived column of %s: %v", scopeName(other), wrong)
-		} else if ok && query.CheckStored(map[string]string{alias: "1"}) != nil {
+		case query.CheckStored(map[string]string{alias: "1"}) != nil: // no expression would do
 			return invalid("alias", "%v", wrong.Err)
-		} else if ok {
+		default:
 			return invalid("expression", "%v", wrong.Err)
 		}
 	}

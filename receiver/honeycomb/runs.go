@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/spanieldb/spaniel/backend/engine"
 	"github.com/spanieldb/spaniel/backend/node"
 	"github.com/spanieldb/spaniel/backend/query"
 	"github.com/spanieldb/spaniel/backend/saved"
@@ -25,6 +26,7 @@ const (
 	maxPending     = 64
 	maxReading     = 8
 	maxResultBytes = 16 << 20
+	examplesTime   = 10 * time.Second
 )
 
 var errResultTooLarge = api.NewProblem(http.StatusUnprocessableEntity,
@@ -121,15 +123,25 @@ func (rs *runs) compute(ctx context.Context, r run) ([]byte, error) {
 		return nil, err
 	}
 	defer result.Close()
+	examples := rs.findExamples(ctx, r, result)
 	var reply boundedBuffer
 	if err := WriteResult(&reply, r.plan, result, time.Since(began)); err != nil {
 		return nil, err
 	}
-	examples, err := rs.node.Examples(ctx, r.plan, result.Totals, r.allowPartial)
-	if err != nil {
-		return nil, err
-	}
 	return storedReply(reply.buffer.Bytes(), examples)
+}
+
+// findExamples gives the examples of each group. The result is right without them, so a fault is only a warning in it.
+func (rs *runs) findExamples(ctx context.Context, r run, result *engine.Result) [][]string {
+	ctx, cancel := context.WithTimeout(ctx, examplesTime)
+	defer cancel()
+	found, err := rs.node.Examples(ctx, r.plan, result.Totals, r.allowPartial)
+	if err != nil {
+		result.Warnings = append(result.Warnings, "some groups may lack example traces: "+err.Error())
+	}
+	examples := make([][]string, len(result.Totals.Chosen))
+	copy(examples, found)
+	return examples
 }
 
 type boundedBuffer struct{ buffer bytes.Buffer }
