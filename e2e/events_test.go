@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/spanieldb/spaniel/internal/fakeaws"
 	"github.com/spanieldb/spaniel/internal/instance"
 )
 
@@ -75,6 +78,29 @@ func TestLibhoneySendsEventsThatSurviveAKill(t *testing.T) {
 			assert.Equal(t, spans, strings.Count(trace, fmt.Sprintf(`"endTimeUnixNano":"%d"`, noon+1_500_007)))
 		})
 	}
+}
+
+func TestAStorageNodeWritesEventsToItsTopic(t *testing.T) {
+	kafka, bucket, options := kfake.MustCluster(kfake.NumBrokers(1)), fakeaws.StartS3(t), shipped(t, nil)
+	t.Cleanup(kafka.Close)
+	options.Role, options.Config, options.Env = instance.Node, filepath.Join(configFolder, "node.yaml"), []string{
+		"SPANIEL_KAFKA_BROKERS=" + kafka.ListenAddrs()[0], "SPANIEL_KAFKA_REPLICAS=1", "AWS_REGION=us-east-1", "SPANIEL_FUNCTION=",
+		"SPANIEL_BUCKET=" + fakeaws.Bucket, "SPANIEL_S3_ENDPOINT=" + bucket.Options().Endpoint, "SPANIEL_S3_PATH_STYLE=true",
+	}
+	s := launch(t, options)
+	require.NoError(t, s.AwaitFresh(t.Context()))
+	assert.Equal(t, http.StatusAccepted, s.honey("any", true, 3, numbered)[2].StatusCode)
+	require.NoError(t, s.AwaitFresh(t.Context()))
+	assert.Equal(t, 3, s.count())
+}
+
+func TestTheSettingsOfADatasetApplyToItsEvents(t *testing.T) {
+	s := serve(t, nil)
+	require.Equal(t, http.StatusCreated, s.call(http.MethodPost, "/1/datasets", `{"name": "Shop", "expand_json_depth": 1}`).Status)
+	require.Equal(t, http.StatusOK, s.call(http.MethodPatch, "/1/dataset_definitions/shop", `{"trace_id": {"name": "request.id"}}`).Status)
+	require.Equal(t, http.StatusOK, s.call(http.MethodPost, "/1/events/shop", `{"request": {"id": "ab"}, "trace.span_id": "1", "duration_ms": 1}`).Status)
+	assert.Equal(t, 1, s.count(filter("request.id", "=", "ab")))
+	assert.Equal(t, http.StatusOK, s.call(http.MethodGet, instance.TracePath("ab"), "").Status)
 }
 
 func TestLibhoneyRetriesWhatCannotBeStored(t *testing.T) {

@@ -18,6 +18,8 @@ const (
 	maxEventBytes = 1 << 20
 	// maxBatchEvents bounds the reply, which is many times as long as a batch of empty events.
 	maxBatchEvents = 100_000
+	// maxBatchValues bounds memory: a field or an array's item can be sent in one byte, and takes up to 100.
+	maxBatchValues = 3_000_000
 	maxNesting     = 100
 )
 
@@ -37,7 +39,8 @@ type decoder struct {
 	now     pcommon.Timestamp
 	records plog.LogRecordSlice
 	// keys has a copy of each key. The exporter remembers names, which would otherwise keep the body alive.
-	keys map[string]string
+	keys   map[string]string
+	values int
 
 	// The event being read.
 	start   int
@@ -52,10 +55,10 @@ func (d *decoder) readBatch() (refusals []error, _ error) {
 		return nil, errors.New(`a batch must be an array of objects such as {"data": {"name": "value"}}`)
 	}
 	for d.enter(); d.more(); {
-		if len(refusals) == maxBatchEvents {
-			return nil, api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the batch has more than %d events", maxBatchEvents))
+		if refusals = append(refusals, d.readEvent(d.readEnvelope)); len(refusals) > maxBatchEvents || d.values > maxBatchValues {
+			return nil, api.NewProblem(http.StatusRequestEntityTooLarge,
+				fmt.Sprintf("the batch has more than %d events, or more than %d values in all", maxBatchEvents, maxBatchValues))
 		}
-		refusals = append(refusals, d.readEvent(d.readEnvelope))
 	}
 	return refusals, nil
 }
@@ -176,7 +179,7 @@ func (d *decoder) skipsValue(depth int) bool {
 }
 
 func (d *decoder) readValue(into pcommon.Value, depth int) {
-	switch d.peek() {
+	switch d.values++; d.peek() {
 	case objectShape:
 		d.enter()
 		d.readMembers(new(xpdata.MapBuilder), into.SetEmptyMap(), depth+1)

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	errTime = errors.New("must be RFC 3339 with a time zone, or the time since the epoch in seconds or a decimal part of one")
+	errTime = errors.New("must be RFC 3339 with a time zone, or seconds, milliseconds, microseconds or nanoseconds since 1970")
 	errYear = errors.New("must be in the years 1970 to 2553")
 	errRate = errors.New("must be a number, and 1 or more")
 )
@@ -26,9 +26,7 @@ func setTime(record plog.LogRecord, text string) error {
 	}
 	when, ok := parseEpoch(text)
 	if !ok {
-		var err error
-		// RFC 3339 also allows lower case, and a space for the T.
-		if when, err = time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err != nil {
+		if when, ok = parseDate(text); !ok {
 			return errTime
 		}
 	}
@@ -38,6 +36,17 @@ func setTime(record plog.LogRecord, text string) error {
 	record.SetTimestamp(pcommon.Timestamp(when.Unix())*1e9 + pcommon.Timestamp(when.Nanosecond()))
 	record.SetObservedTimestamp(0) // which would stand in for the epoch itself
 	return nil
+}
+
+// parseDate reads RFC 3339, which allows lower case and a space for the T, and the shorter offsets of ISO 8601.
+func parseDate(text string) (when time.Time, ok bool) {
+	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
+		if when, err := time.Parse(layout, text); err == nil {
+			return when, true
+		}
+	}
+	return when, false
 }
 
 // parseEpoch reads a decimal number whose first 10 whole digits are seconds, and whose other digits are a fraction.

@@ -62,6 +62,7 @@ func TestEveryFormOfTime(t *testing.T) {
 	s := newServer(t)
 	for text, want := range map[string]uint64{
 		"2018-08-30T00:36:22Z": second, "2018-08-30T02:36:22.123456789+02:00": second + 123456789, "2018-08-30 00:36:22.5z": second + 5e8,
+		"2018-08-30T06:06:22+0530": second, "2018-08-29 23:36:22-01": second,
 		"1535589382": second, "1535589382.000000001": second + 1, "1535589382641": second + 641e6, "1535589382641.5": second + 6415e5,
 		"1535589382641002": second + 641002e3, "1535589382641002003": second + 641002003, "1.535589382641e9": second + 641e6,
 		"0": 0, "86400": 86400e9, "2500-01-01T00:00:00Z": 16725225600e9, "": now,
@@ -147,6 +148,8 @@ func TestABodyThatCannotBeParsedStoresNothing(t *testing.T) {
 	assert.Contains(t, s.refusal(http.StatusBadRequest, s.post(BatchPath+"shop", `{"a": 1}`)), "must be an array")
 	assert.Contains(t, s.refusal(http.StatusBadRequest, s.post(EventPath+"shop", `[{"a": 1}]`)), "must be an object")
 	assert.Contains(t, s.refusal(http.StatusRequestEntityTooLarge, s.post(BatchPath+"shop", "["+strings.Repeat("0,", maxBatchEvents)+"0]")), "100000 events")
+	zeros := fields{"data": fields{"a": make([]int8, maxBatchValues/3)}}
+	assert.Contains(t, s.refusal(http.StatusRequestEntityTooLarge, s.post(BatchPath+"shop", pack(t, []any{zeros, zeros, zeros}), "Content-Type", msgpack)), "3000000 values")
 }
 
 func TestJSONMayHaveAByteOrderMark(t *testing.T) {

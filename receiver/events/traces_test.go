@@ -139,3 +139,18 @@ func TestOnlyEventsWithBothIDsAreDuplicates(t *testing.T) {
 	s.post(BatchPath+"other", batch)
 	assert.Equal(t, 5+2+5, node.Rows())
 }
+
+func TestEventsAreSpansToRelationalFields(t *testing.T) {
+	s, node := storing(t)
+	s.batch(`[
+		{"data": {"trace.trace_id": "t", "trace.span_id": "child", "trace.parent_id": "root", "name": "query", "duration_ms": 1}},
+		{"data": {"trace.trace_id": "t", "trace.span_id": "root", "trace.parent_id": 0, "name": "GET /", "duration_ms": 2}},
+		{"data": {"trace.trace_id": "t", "trace.parent_id": "root", "meta.annotation_type": "span_event", "name": "no span"}}]`)
+	for range 2 {
+		assert.Equal(t, []map[string]any{{"COUNT": 1.0, "root.name": "GET /", "parent.duration_ms": 2.0}},
+			node.Results(`"filters": [{"column": "name", "op": "=", "value": "query"}], "breakdowns": ["root.name", "parent.duration_ms"]`))
+		assert.Equal(t, []map[string]any{{"COUNT": 1.0, "name": "GET /"}},
+			node.Results(`"filters": [{"column": "is_root", "op": "=", "value": true}], "breakdowns": ["name"]`))
+		node.Flush()
+	}
+}
