@@ -46,7 +46,7 @@ func (j *judge) restated(d *Difference) string {
 	if slices.ContainsFunc(j.own, func(own ownColumn) bool { return own.name == d.Column }) {
 		return d.Column
 	}
-	inputs, profile, words := j.request.Inputs(d.Column), profileOf(d.tally), wordsOf(d.Column)
+	inputs, profile, words := j.request.Plan.Inputs(d.Column), profileOf(d.tally), wordsOf(d.Column)
 	for _, own := range j.own {
 		switch {
 		case slices.Contains(inputs, own.name), isOutcome(own.name) && isOutcome(d.Column),

@@ -53,16 +53,16 @@ func ParseBubbleUp(body []byte, options Options) (*BubbleUp, error) {
 
 // Own lists the columns that the selection names, and those that they are derived from.
 func (b *BubbleUp) Own() (names []string) {
-	for _, use := range slices.Concat(b.Selection.Uses(), b.Selection.Derived.resolve(b.Selection.Uses())) {
-		names = append(names, use.Column)
+	for _, use := range b.Selection.Uses() {
+		names = append(append(names, use.Column), b.Selection.Inputs(use.Column)...)
 	}
 	return names
 }
 
-// Inputs lists the stored columns that a column of the query comes from.
-func (b *BubbleUp) Inputs(name string) (names []string) {
-	for _, use := range b.Plan.Derived.resolve([]Use{{Column: name}}) {
-		names = append(names, use.Column)
+// Inputs lists the stored columns that a derived column of the plan comes from. Any other column has none.
+func (p *Plan) Inputs(name string) []string {
+	if derived := p.Derived.columns[name]; derived.Expr != nil {
+		return derived.Columns()
 	}
-	return names
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/expr"
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
@@ -32,6 +33,8 @@ func (f *fetcher) enter(c *cursor) {
 func storedOf(source column.Source) column.Source {
 	switch s := source.(type) {
 	case *relatedSource:
+		return storedOf(s.Source)
+	case *expr.Source:
 		return storedOf(s.Source)
 	case reservedSource:
 		return s.Source

@@ -157,6 +157,10 @@ func TestBubbleUpTellsAPerfectCauseFromARestatement(t *testing.T) {
 	require.Equal(t, "time_box", byName["sent_at"].Restates)
 	require.Greater(t, byName["country"].Score, 0.8)
 
+	const double = `"calculated_fields":[{"name":"odd","expression":"MOD($duration_ms, 2)"},{"name":"late","expression":"GT($n, 1000)"}]`
+	_, byName = s.bubbleUp(double, `"selection":[{"column":"duration_ms","op":"=","value":3}]`)
+	require.Equal(t, []string{"duration_ms", "", ""}, []string{byName["odd"].Restates, byName["late"].Restates, byName["n"].Restates})
+
 	reply, _ = s.bubbleUp(`"limit":1`, `"selection":[{"column":"root.build","op":"=","value":"true"}],"limit":2`)
 	require.Equal(t, []int{100, 1900, 2}, []int{reply.Selection.Rows, reply.Baseline.Rows, len(reply.Columns)})
 	require.Positive(t, reply.LeftOut)
