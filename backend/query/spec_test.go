@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
@@ -20,6 +21,15 @@ func parse(spec string) (*query.Plan, error) {
 }
 
 func list(item string, count int) string { return "[" + strings.Repeat(item+",", count-1) + item + "]" }
+
+const (
+	exists    = `{"column":"x","op":"exists"}`
+	twoCounts = `"calculations":[{"op":"COUNT","name":"a","filters":[` + exists + `]},{"op":"COUNT","name":"b","filters":[` + exists + `]}]`
+)
+
+func nested(groups int) string {
+	return strings.Repeat(`{"filters":[`, groups+1) + exists + strings.Repeat(`]}`, groups+1)
+}
 
 var faults = []struct{ spec, field, code string }{
 	{`{"calculation":[]}`, "calculation", query.Invalid},
@@ -45,6 +55,41 @@ var faults = []struct{ spec, field, code string }{
 	{`{"filters":[{"column":"x","op":"in","value":[1,{}]}]}`, "filters[0].value[1]", query.IncorrectType},
 	{`{"filters":[{"column":"x","op":"in","value":` + list("1", query.MaxInValues+1) + `}]}`, "filters[0].value", query.Invalid},
 	{`{"filter_combination":"XOR"}`, "filter_combination", query.Invalid},
+
+	{`{"filters":[{"column":"x","op":"matches","value":"("}]}`, "filters[0].value", query.Invalid},
+	{`{"filters":[{"column":"x","op":"matches","value":5}]}`, "filters[0].value", query.IncorrectType},
+	{`{"filters":[{"column":"x","op":"matches","value":"(abc){1000}"}]}`, "filters[0].value", query.Invalid},
+	{`{"filters":[{"column":"x","op":"matches","value":"[` + strings.Repeat("a", query.MaxPatternBytes) + `]"}]}`, "filters[0].value", query.Invalid},
+	{`{"filters":[{"column":"x","op":"has","value":[1]}]}`, "filters[0].value", query.IncorrectType},
+	{`{"filters":[{"filters":[]}]}`, "filters[0].filters", query.Missing},
+	{`{"filters":[{"filters":[` + exists + `],"column":"x"}]}`, "filters[0].column", query.Invalid},
+	{`{"filters":[{"filters":[` + exists + `,{"column":"x"}]}]}`, "filters[0].filters[1].op", query.Missing},
+	{nested(query.MaxFilterDepth + 1), strings.Repeat("filters[0].", query.MaxFilterDepth) + "filters[0]", query.Invalid},
+	{`{"filters":` + list(`{"filters":`+list(exists, 99)+`}`, 6) + `}`, "filters[5]", query.Invalid},
+
+	{`{"calculations":[{"op":"P0","column":"x"}]}`, "calculations[0].op", query.Invalid},
+	{`{"calculations":[{"op":"P1e1","column":"x"}]}`, "calculations[0].op", query.Invalid},
+	{`{"calculations":[{"op":"CONCURRENCY","column":"x"}]}`, "calculations[0].column", query.Invalid},
+	{`{"calculations":[{"op":"RATE_SUM"}]}`, "calculations[0].column", query.Missing},
+	{`{"calculations":[{"op":"COUNT","filters":[` + exists + `]}]}`, "calculations[0].name", query.Missing},
+	{`{"calculations":[{"op":"COUNT","name":"a"},{"op":"COUNT","name":"a"}]}`, "calculations[1].name", query.Invalid},
+	{`{"calculations":[{"op":"SUM","column":"x","name":"COUNT"},{"op":"COUNT"}]}`, "calculations[1]", query.Invalid},
+	{`{` + twoCounts + `,"formulas":[{"name":"a","expression":"1"}]}`, "formulas[0].name", query.Invalid},
+	{`{` + twoCounts + `,"breakdowns":["a"]}`, "breakdowns[0]", query.Invalid},
+	{`{` + twoCounts + `,"orders":[{"op":"COUNT"}]}`, "orders[0]", query.Invalid},
+	{`{` + twoCounts + `,"orders":[{"op":"SUM","column":"a"}]}`, "orders[0]", query.Invalid},
+	{`{` + twoCounts + `,"havings":[{"column":"c","op":">","value":1}]}`, "havings[0].column", query.Invalid},
+	{`{"formulas":[{"expression":"1"}]}`, "formulas[0].name", query.Missing},
+	{`{"formulas":[{"name":"f"}]}`, "formulas[0].expression", query.Missing},
+	{`{"formulas":[{"name":"f","expression":"$COUNT +"}]}`, "formulas[0].expression", query.Invalid},
+	{`{"formulas":[{"name":"f","expression":"$duration_ms"}]}`, "formulas[0].expression", query.Invalid},
+	{`{"formulas":[{"name":"f","expression":"EVENT_TIMESTAMP()"}]}`, "formulas[0].expression", query.Invalid},
+	{`{"formulas":[{"name":"f","expression":"1"},{"name":"g","expression":"$f"}]}`, "formulas[1].expression", query.Invalid},
+	{`{"formulas":[{"name":"f","expression":"1` + strings.Repeat(" ", query.MaxFormulaBytes) + `"}]}`, "formulas[0].expression", query.Invalid},
+	{`{"calculations":[{"op":"HEATMAP","column":"x"}],"formulas":[{"name":"f","expression":"1"}]}`, "formulas", query.Invalid},
+	{`{"compare_time_offset_seconds":-1}`, "compare_time_offset_seconds", query.Invalid},
+	{`{"start_time":100,"compare_time_offset_seconds":101}`, "compare_time_offset_seconds", query.Invalid},
+	{`{"id":1}`, "id", query.IncorrectType},
 
 	{`{"breakdowns":"x"}`, "breakdowns", query.IncorrectType},
 	{`{"breakdowns":["x",""]}`, "breakdowns[1]", query.Missing},
@@ -81,6 +126,41 @@ func TestEachErrorNamesItsField(t *testing.T) {
 		if assert.ErrorAs(t, err, &fault, "%.100s", c.spec) {
 			assert.Equal(t, c.field+" "+c.code, fault.Field+" "+fault.Code, "%.100s", c.spec)
 		}
+	}
+}
+
+func TestGroupsNestUpToTheLimit(t *testing.T) {
+	_, err := parse(nested(query.MaxFilterDepth))
+	assert.NoError(t, err)
+}
+
+func TestABareListOfFiltersNamesItsFaultsBelowAPath(t *testing.T) {
+	_, err := query.ParseFilters([]byte(`[{"filters":[{"column":"x"}]}]`), "selection")
+	assert.ErrorContains(t, err, "selection[0].filters[0].op: is required")
+}
+
+func TestAnOrderFindsItsOutputAsClientsSpellIt(t *testing.T) {
+	const outputs = `"calculations":[{"op":"COUNT","name":"a","filters":[` + exists + `]},{"op":"COUNT","name":"all"},
+		{"op":"P99.9","column":"x","name":"slow","filters":[` + exists + `]}],"formulas":[{"name":"f","expression":"$a"}]`
+	for order, want := range map[string]int{
+		`{"column":"a"}`: 0, `{"op":"COUNT","column":"a"}`: 0, `{"op":"COUNT"}`: 1,
+		`{"op":"P999","column":"x"}`: 2, `{"column":"f"}`: 3, `{"op":"COUNT","column":"f"}`: 3,
+	} {
+		plan, err := parse(`{"id":"stored",` + outputs + `,"orders":[` + order + `]}`)
+		require.NoError(t, err, order)
+		assert.Equal(t, []query.Order{{Index: want}}, plan.Orders, order)
+		assert.Same(t, plan.Calculations[0].Filter, plan.Calculations[2].Filter)
+	}
+}
+
+func TestHasLooksAtTheElementsOfWholeArrays(t *testing.T) {
+	has := query.NewCondition("x", query.Has, false, event.IntValue(1<<53+1))
+	for text, want := range map[string]bool{
+		`[9007199254740993]`: true, `[[], {"a":1}, null, "9007199254740993" ] `: true,
+		`[9007199254740992]`: false, `[[9007199254740993]]`: false, `[{"9007199254740993":9007199254740993}]`: false,
+		`9007199254740993`: false, `[9007199254740993,`: false, `[9007199254740993] and more`: false, `[1e999]`: false,
+	} {
+		assert.Equal(t, want, has.Passes(event.StringValue(text)), text)
 	}
 }
 

@@ -25,7 +25,7 @@ func seeksTexts(c *query.Condition) bool {
 	return c.Test == query.Equal && len(c.Values) <= maxSought && !slices.ContainsFunc(c.Values, isNumber)
 }
 
-func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*column.Entries, error)) (*codeSet, error) {
+func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*column.Entries, error), stopped func() error) (*codeSet, error) {
 	set := &codeSet{}
 	if seeksTexts(c) {
 		for i, v := range c.Values {
@@ -47,7 +47,11 @@ func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*
 		return nil, err
 	}
 	onText, n := c.Test.OnText(), entries.Len()
+	slow := c.Test >= query.Matches && stopped != nil
 	for code := uint32(1); int(code) <= n; code++ {
+		if slow && stopped() != nil {
+			return nil, stopped()
+		}
 		if onText && c.PassesText(entries.Text(code)) || !onText && c.Passes(entries.At(code)) {
 			set.add(code, n)
 		}

@@ -180,13 +180,18 @@ type stillRunning struct {
 	at int64
 }
 
-// reachedBy reports whether a block may have such rows, given the summary of its durations.
-func (s *stillRunning) reachedBy(block column.Block, durations column.Summary) bool {
-	longest := math.Inf(1) // a dictionary's entries are not in order
-	if durations.Form == column.Numbers {
-		longest = event.Value{Bits: durations.Max, Tag: durations.Tag}.Float() * nanosInMillisecond
+// reachedBy reports whether a block may have such rows, by the summary of its durations.
+func (s *stillRunning) reachedBy(block column.Block, durations *column.Column, summary column.Summary) (bool, error) {
+	longest, err := event.Value{Bits: summary.Max, Tag: summary.Tag}, error(nil)
+	switch summary.Form {
+	case column.Absent:
+		return false, nil
+	case column.Codes: // whose values are in no order
+		return true, nil
+	case column.Constant:
+		longest, err = durations.Dictionary.Value(uint32(summary.Min))
 	}
-	return durations.Form != column.Absent && inNanos(s.at-block.MaxSecond-1) < longest
+	return inNanos(s.at-block.MaxSecond-1) < longest.Number().Float()*nanosInMillisecond, err
 }
 
 // mayPass spares most of the earlier sources from having more than one directory read.
@@ -195,8 +200,14 @@ func (s *stillRunning) mayPass(source column.Source) (bool, error) {
 	if durations == nil || err != nil {
 		return false, err
 	}
-	blocks := source.Blocks()
-	return slices.ContainsFunc(durations.Parts, func(p column.Part) bool { return s.reachedBy(blocks[p.Block], p.Summary) }), nil
+	for _, part := range durations.Parts {
+		if block := source.Blocks()[part.Block]; block.MinSecond < s.at {
+			if may, err := s.reachedBy(block, durations, part.Summary); may || err != nil {
+				return may, err
+			}
+		}
+	}
+	return false, nil
 }
 
 func (s *stillRunning) keep(c *cursor, rows []uint32, out *rowBuffer) ([]uint32, error) {

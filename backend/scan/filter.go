@@ -32,6 +32,8 @@ type filter struct {
 	// beside is the filters of calculations, which are bound with this one but are no part of it.
 	beside  []*filter
 	running *stillRunning
+	// stopped, if a layout's filter has it, ends the matching of a dictionary by giving an error.
+	stopped func() error
 
 	condition    *query.Condition
 	index, slot  int
@@ -67,7 +69,7 @@ func (f *filter) bind(source *boundSource) {
 	}
 	if f.condition != nil {
 		source.matches[f.index] = sync.OnceValues(func() (*codeSet, error) {
-			return matchCodes(f.condition, source.columns[f.slot].Dictionary, source.entries[f.slot])
+			return matchCodes(f.condition, source.columns[f.slot].Dictionary, source.entries[f.slot], source.filter.stopped)
 		})
 	}
 }
@@ -103,7 +105,8 @@ func (f *filter) foresee(c *cursor) (outcome, error) {
 		return passing.negated(f.condition.Negated), err
 	}
 	if r := f.running; r != nil {
-		return outcome(bit(r.reachedBy(c.blocks[c.block], c.summary(r.duration)))) * some, nil
+		may, err := r.reachedBy(c.blocks[c.block], c.columns[r.duration], c.summary(r.duration))
+		return outcome(bit(may)) * some, err
 	}
 	// One of a group passes unless all fail, so OR is AND with every outcome negated.
 	result := all
