@@ -178,7 +178,7 @@ func (r *reuse) merge(job scan.Job, result *cachedResult) error {
 	if err != nil {
 		return err
 	}
-	return r.total.MergeShifted(partial, job.Budget)
+	return r.total.Merge(partial, job.Budget)
 }
 
 // loan is a part of a budget that is given back at once.

@@ -40,9 +40,6 @@ func (r *Result) Close() { r.budget.release() }
 
 // Query runs a plan. Unless allowPartial, data that cannot be read gives an *IncompleteError.
 func (e *Engine) Query(ctx context.Context, plan *query.Plan, allowPartial bool) (*Result, error) {
-	if plan.DependsOnRange() {
-		ctx = WithoutCache(ctx)
-	}
 	v, err := e.open(allowPartial)
 	defer v.show(ctx, plan)
 	defer v.close()

@@ -137,9 +137,9 @@ func (c *cells) hasRunning(cell int) bool {
 // leftOut is the number, in a merge, of a group that is not added.
 const leftOut = math.MaxUint32
 
-// merge adds the cells of other that are used. It has as many buckets as c, or c has one.
+// merge adds the cells of other that are used. Its bucket 0 is bucket shift here, unless c has only one.
 // numbers has the number here of each group of other, and is nil if they are the same.
-func (c *cells) merge(other *cells, numbers []uint32, m *meter) error {
+func (c *cells) merge(other *cells, numbers []uint32, shift int, m *meter) error {
 	c.growth.meter = m
 	moves, groups := make([]move, 0, min(other.size, column.MaxBlockRows)+other.buckets), 0
 	flush := func() {
@@ -164,7 +164,7 @@ func (c *cells) merge(other *cells, numbers []uint32, m *meter) error {
 				continue
 			}
 			groups = max(groups, group+1)
-			moves = append(moves, move{to: uint32(group*c.buckets + min(bucket, c.buckets-1)), from: uint32(first + bucket)})
+			moves = append(moves, move{to: uint32(group*c.buckets + max(min(bucket+shift, c.buckets-1), 0)), from: uint32(first + bucket)})
 		}
 		if len(moves) >= column.MaxBlockRows {
 			flush()

@@ -69,6 +69,7 @@ func (p *Partial) grid() column.Grid {
 }
 
 // Merge adds a Partial of the same plan and Job.Only over other rows. The series stay only if both have them.
+// Its time range may differ, if its buckets are of the same size and its rows lie within p's.
 // The budget, which has been charged for both, is left charged for p alone.
 func (p *Partial) Merge(other *Partial, budget Budget) error {
 	m := &meter{budget: budget, charged: p.Bytes() + other.Bytes()}
@@ -81,11 +82,14 @@ func (p *Partial) Merge(other *Partial, budget Budget) error {
 			return err
 		}
 	}
-	if err := p.cells.merge(other.cells, numbers, m); err != nil {
+	if err := p.cells.merge(other.cells, numbers, p.shiftOf(other), m); err != nil {
 		return err
 	}
 	return m.update(p.Bytes())
 }
+
+// shiftOf gives the bucket here that is the first of other.
+func (p *Partial) shiftOf(other *Partial) int { return int(p.plan.Grid.Bucket(other.plan.Grid.Start)) }
 
 func (p *Partial) hasTooManySeries() bool {
 	groups, buckets := p.groups.count(), p.cells.buckets
@@ -102,7 +106,7 @@ func (p *Partial) dropSeries(m *meter) error {
 		return err
 	}
 	p.cells.grow(series.size / series.buckets)
-	return p.cells.merge(series, nil, m)
+	return p.cells.merge(series, nil, 0, m)
 }
 
 // Totals gives the same groups with all their rows in bucket 0. It may share its cells with p, and charges those that it does not.
@@ -134,7 +138,7 @@ func (p *Partial) Fold(except []Group, budget Budget) (*Partial, error) {
 		}
 	}
 	folded, m := newPartial(p.plan, newGroups(0), p.cells.buckets), &meter{budget: budget}
-	if err := folded.cells.merge(p.cells, numbers, m); err != nil {
+	if err := folded.cells.merge(p.cells, numbers, 0, m); err != nil {
 		return nil, err
 	}
 	return folded, m.update(folded.Bytes())
