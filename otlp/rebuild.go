@@ -14,51 +14,98 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// Rebuild turns the rows of a trace back into its spans, in order of their start. Each list of batches
+// OutlineColumns is enough to rebuild each span's ids, name, times and status code, and its resource's service.name.
+var OutlineColumns = []string{
+	event.TraceID, event.SpanID, event.ParentID, event.Name, event.Nanos, event.Duration, builtinNames[hiddenEnd], builtinNames[statusCode],
+	"service.name", event.Hidden + prefixes[event.Resource] + "service.name",
+}
+
+// pieceBytes is how much may follow the first span of a piece, which often brings the only resource.
+const pieceBytes = 2 << 20
+
+// Rebuild turns rows back into spans, by the rank of their trace id and then in order of their start. Each list of batches
 // is from one head or segment. Rows that are not part of a span, such as logs, are left out.
-// It tells charge of the memory that the spans and their JSON take, and stops at its first error.
-func Rebuild(rows [][]*event.Batch, charge func(bytes int) error) (ptrace.Traces, error) {
-	var spans []storedRow
-	for _, batches := range rows {
-		spans = append(spans, spansOf(batches)...)
+// It hands the spans to emit in pieces of modest size, each of one trace. It tells charge of the memory that a piece
+// and its JSON take, gives that back after emit, and stops at the first error of either.
+func Rebuild(rows [][]*event.Batch, ranks map[string]int, charge func(bytes int) error, emit func(ptrace.Traces) error) error {
+	type rankedSpan struct {
+		storedRow
+		rank int
 	}
-	slices.SortStableFunc(spans, func(a, b storedRow) int {
-		if a.Time != b.Time {
-			return cmp.Compare(a.Time, b.Time)
+	var spans []rankedSpan
+	for _, span := range spansOf(rows) {
+		spans = append(spans, rankedSpan{span, ranks[span.get(traceID).Str]})
+	}
+	slices.SortStableFunc(spans, func(a, b rankedSpan) int {
+		if order := cmp.Or(a.rank-b.rank, cmp.Compare(a.Time, b.Time)); order != 0 {
+			return order
 		}
 		return strings.Compare(a.get(spanID).Str, b.get(spanID).Str)
 	})
-	b := rebuilder{
-		footprint: footprint{charge: charge}, traces: ptrace.NewTraces(),
-		resources: map[string]ptrace.ResourceSpans{}, scopes: map[string]ptrace.ScopeSpans{},
+	for len(spans) > 0 {
+		charged, rank := 0, spans[0].rank
+		b := rebuilder{traces: ptrace.NewTraces(), resources: map[string]ptrace.ResourceSpans{}, scopes: map[string]ptrace.ScopeSpans{}}
+		b.charge = func(bytes int) error {
+			charged += bytes
+			return charge(bytes)
+		}
+		b.addSpan(spans[0].storedRow)
+		full := charged + pieceBytes
+		for spans = spans[1:]; len(spans) > 0 && spans[0].rank == rank && charged < full && b.err == nil; spans = spans[1:] {
+			b.addSpan(spans[0].storedRow)
+		}
+		if b.err == nil {
+			b.err = emit(b.traces)
+		}
+		if err := cmp.Or(b.err, charge(-charged)); err != nil {
+			return err
+		}
 	}
-	for i := 0; i < len(spans) && b.err == nil; i++ {
-		b.addSpan(spans[i])
-	}
-	return b.traces, b.err
+	return nil
 }
 
-func spansOf(batches []*event.Batch) (spans []storedRow) {
+// spansOf gives each span the events and links that came with it. Those that were sent apart from any span,
+// as the Events API does, go to the first that has their span's id.
+func spansOf(rows [][]*event.Batch) (spans []storedRow) {
+	type ids struct{ trace, span string }
 	type family struct {
-		spanID string
+		ids
+		source int
 		twin   uint64
 	}
-	annotations := map[family][]storedRow{}
-	for _, batch := range batches {
-		for i := range batch.Rows {
-			switch row := (storedRow{Row: &batch.Rows[i], batch: batch}); {
-			case row.get(traceID).Kind() == event.Null: // an attribute of that name matched
-			case row.Class == event.Span:
-				spans = append(spans, row)
-			case row.Class == event.Annotation:
-				key := family{row.get(parentID).Str, row.find(event.Twin).Bits}
-				annotations[key] = append(annotations[key], row)
+	var annotations []storedRow
+	var families []family // of the annotations
+	byFamily, byIDs := map[family]int{}, map[ids]int{}
+	for source, batches := range rows {
+		for _, batch := range batches {
+			for i := range batch.Rows {
+				row := storedRow{Row: &batch.Rows[i], batch: batch}
+				switch f := (family{ids{trace: row.get(traceID).Str}, source, row.find(event.Twin).Bits}); {
+				case f.trace == "": // an attribute of that name matched
+				case row.Class == event.Span:
+					f.span = row.get(spanID).Str
+					if _, ok := byIDs[f.ids]; !ok {
+						byIDs[f.ids] = len(spans)
+					}
+					byFamily[f], spans = len(spans), append(spans, row)
+				case row.Class == event.Annotation:
+					f.span = row.get(parentID).Str
+					annotations, families = append(annotations, row), append(families, f)
+				}
 			}
 		}
 	}
-	for i, span := range spans {
-		spans[i].annotations = annotations[family{span.get(spanID).Str, span.find(event.Twin).Bits}]
-		slices.SortFunc(spans[i].annotations, func(a, b storedRow) int { return cmp.Compare(a.count(ordinal), b.count(ordinal)) })
+	for i, f := range families {
+		span, ok := byFamily[f]
+		if !ok {
+			span, ok = byIDs[f.ids]
+		}
+		if ok {
+			spans[span].annotations = append(spans[span].annotations, annotations[i])
+		}
+	}
+	for _, span := range spans {
+		slices.SortStableFunc(span.annotations, func(a, b storedRow) int { return cmp.Compare(a.count(ordinal), b.count(ordinal)) })
 	}
 	return spans
 }

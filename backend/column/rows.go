@@ -21,6 +21,8 @@ var AllRows = func() []uint32 {
 type RowReader struct {
 	// Hold is told of each batch's memory, less its strings, before its rows are made. Its error ends the Read.
 	Hold func(bytes int) error
+	// Only, unless nil, lists the columns to read. It is set before the first Read.
+	Only []string
 
 	source   Source
 	datasets map[string][]Info
@@ -29,7 +31,12 @@ type RowReader struct {
 	vector   Vector
 	runs     RunScratch
 	widths   []int
+	// values has the rows' values of the first columns that vary, so that a few rows cost one read of each column.
+	values []event.Value
 }
+
+// maxKeptValues bounds RowReader.values.
+const maxKeptValues = 4096
 
 // NewRowReader reads rows of source.
 func NewRowReader(source Source) *RowReader {
@@ -46,6 +53,9 @@ func (r *RowReader) Bytes() int {
 func (r *RowReader) openColumns(dataset string) ([]Info, error) {
 	if r.datasets == nil {
 		catalog := r.source.Catalog()
+		if r.Only != nil {
+			catalog = narrow(catalog, r.Only)
+		}
 		if err := r.source.Prefetch(columnNames(catalog)); err != nil { // other datasets are likely to follow, and share most columns
 			return nil, err
 		}
@@ -66,6 +76,19 @@ func (r *RowReader) openColumns(dataset string) ([]Info, error) {
 		}
 	}
 	return r.datasets[dataset], nil
+}
+
+func narrow(catalog []Dataset, names []string) []Dataset {
+	narrowed := make([]Dataset, len(catalog))
+	for i, d := range catalog {
+		narrowed[i].Name = d.Name
+		for _, info := range d.Columns {
+			if slices.Contains(names, info.Name) {
+				narrowed[i].Columns = append(narrowed[i].Columns, info)
+			}
+		}
+	}
+	return narrowed
 }
 
 func columnNames(catalog []Dataset) (names []string) {
@@ -94,7 +117,7 @@ func (r *RowReader) Read(block int, rows []uint32) (*event.Batch, error) {
 	for ; count < len(rows) && fields < maxBatchFields; count++ {
 		fields += r.widths[count]
 	}
-	rows = rows[:count]
+	surveyed, rows := len(rows), rows[:count]
 	const rowBytes, fieldBytes, nameBytes = int(unsafe.Sizeof(event.Row{})), int(unsafe.Sizeof(event.Field{})), int(unsafe.Sizeof(""))
 	if err := r.Hold(rowBytes*count + fieldBytes*(fields+cap(batch.Origins[0].Fields)) + nameBytes*cap(batch.Names)); err != nil {
 		return nil, err
@@ -102,10 +125,19 @@ func (r *RowReader) Read(block int, rows []uint32) (*event.Batch, error) {
 	if batch.Rows, err = r.makeRows(block, rows, make([]event.Field, fields)); err != nil {
 		return nil, err
 	}
-	for _, name := range varying {
-		if err := r.readColumn(batch, name, block, rows); err != nil {
+	kept := len(r.values) / surveyed
+	for i, name := range varying[:kept] {
+		addFields(batch, name, r.values[i*surveyed:][:count])
+	}
+	for _, name := range varying[kept:] {
+		c := r.columns[batch.Names[name]]
+		if err := c.Read(block, &r.vector); err != nil {
 			return nil, err
 		}
+		if r.values, err = appendValues(r.values[:0], c, &r.vector, rows); err != nil {
+			return nil, err
+		}
+		addFields(batch, name, r.values)
 	}
 	return batch, nil
 }
@@ -117,7 +149,7 @@ func (r *RowReader) survey(batch *event.Batch, block int, rows []uint32) (varyin
 	if err != nil {
 		return nil, err
 	}
-	r.widths = encoding.Resize(r.widths, len(rows))
+	r.widths, r.values = encoding.Resize(r.widths, len(rows)), r.values[:0]
 	clear(r.widths)
 	for _, info := range infos {
 		c, name := r.columns[info.Name], uint32(len(batch.Names))
@@ -141,6 +173,11 @@ func (r *RowReader) survey(batch *event.Batch, block int, rows []uint32) (varyin
 		for i, row := range rows {
 			if hasValue(v, row) {
 				r.widths[i]++
+			}
+		}
+		if len(r.values)+len(rows) <= maxKeptValues {
+			if r.values, err = appendValues(r.values, c, v, rows); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -181,25 +218,31 @@ func (r *RowReader) makeRows(block int, rows []uint32, room []event.Field) ([]ev
 // entriesPerFetch is about how many entries can be loaded in the time that fetching one takes.
 const entriesPerFetch = 256
 
-func (r *RowReader) readColumn(batch *event.Batch, index uint32, block int, rows []uint32) error {
-	name := batch.Names[index]
-	c, v := r.columns[name], &r.vector
-	if err := c.Read(block, v); err != nil {
-		return err
-	}
+// appendValues appends the value, or null, that each of the rows has in a vector of c.
+func appendValues(values []event.Value, c *Column, v *Vector, rows []uint32) ([]event.Value, error) {
 	if v.Form != Numbers && len(rows)*entriesPerFetch >= c.Dictionary.Len() {
 		entries, err := c.Dictionary.Entries()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c.Dictionary = entries
 	}
-	for i, number := range rows {
-		value, err := valueAt(v, c.Dictionary, number)
+	for _, row := range rows {
+		value, err := valueAt(v, c.Dictionary, row)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+// addFields gives each row of the batch its value of a column.
+func addFields(batch *event.Batch, index uint32, values []event.Value) {
+	name := batch.Names[index]
+	for i, value := range values {
 		row := &batch.Rows[i]
 		switch {
-		case err != nil:
-			return err
 		case value.Kind() == event.Null:
 			continue
 		case name == event.Nanos:
@@ -212,7 +255,6 @@ func (r *RowReader) readColumn(batch *event.Batch, index uint32, block int, rows
 		}
 		row.Fields = append(row.Fields, event.Field{Name: index, Value: value})
 	}
-	return nil
 }
 
 func valueAt(v *Vector, dictionary Dictionary, row uint32) (event.Value, error) {

@@ -76,7 +76,7 @@ func TestAnEndedContextGivesAnErrorAndNoAnswer(t *testing.T) {
 	for _, ctx := range []context.Context{cancelled, late} {
 		_, err := run(ctx, t, s.Node.Engine, light, true)
 		require.ErrorIs(t, err, ctx.Err())
-		_, err = s.Node.Trace(ctx, querytest.FirstSpan(querytest.Spans(1, 1)).TraceID().String(), true)
+		_, err = s.Node.Traces(ctx, []string{querytest.FirstSpan(querytest.Spans(1, 1)).TraceID().String()}, nil, true)
 		require.ErrorIs(t, err, ctx.Err())
 	}
 }

@@ -72,12 +72,12 @@ func TestWhatAResourceHasIsHeldOnceInAFetchAndInAMerge(t *testing.T) {
 		assert.Equal(t, http.StatusOK, status)
 		assert.Equal(t, count, spans)
 		assert.Less(t, mib, 32.0)
-		assert.Equal(t, 1, s.Trace("1").ResourceSpans().Len())
+		assert.Less(t, s.Trace("1").ResourceSpans().Len(), 8) // one for each piece of the reply
 		assert.Less(t, alloctest.MiB(s.Flush), 40.0)
 	}
 }
 
-func TestATraceOverTheBudgetIsRefusedBeforeItIsBuilt(t *testing.T) {
+func TestATraceOverTheBudgetComesBackInPieces(t *testing.T) {
 	each := func(change func(ptrace.Span)) func(ptrace.Traces, pcommon.Map, int64) {
 		return func(traces ptrace.Traces, _ pcommon.Map, _ int64) {
 			for _, span := range traces.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
@@ -100,10 +100,21 @@ func TestATraceOverTheBudgetIsRefusedBeforeItIsBuilt(t *testing.T) {
 			change(traces, resource, int64(pod))
 			s.Send(traces)
 		}
-		status, _, mib := fetch(s)
-		assert.Equal(t, http.StatusUnprocessableEntity, status, name)
-		assert.Less(t, mib, 20.0, name)
+		w := watch(s, "/api/v3/traces/1", `"spanId"`)
+		assert.Equal(t, 2000, w.found, name)
+		assert.Less(t, w.grownMiB(), 16.0, name)
 	}
+}
+
+func TestASpanOverTheBudgetIsRefusedBeforeItIsBuilt(t *testing.T) {
+	s, traces := querytest.Start(t, withBudget(16)), querytest.Spans(1, 1)
+	for range 500 {
+		querytest.FirstSpan(traces).Events().AppendEmpty().SetName(strings.Repeat("\x01", 10_000))
+	}
+	s.Send(traces)
+	status, _, mib := fetch(s)
+	assert.Equal(t, http.StatusUnprocessableEntity, status)
+	assert.Less(t, mib, 20.0)
 }
 
 func TestRowsTooWideForOneBatchAllComeBack(t *testing.T) {
@@ -117,12 +128,10 @@ func TestRowsTooWideForOneBatchAllComeBack(t *testing.T) {
 	s.Flush()
 	s.Send(querytest.Spans(1000, 1))
 	s.Flush() // which merges
-	back := s.Trace("1").ResourceSpans()
-	require.Equal(t, 3, back.Len())
-	for _, resource := range back.All() {
-		spans := resource.ScopeSpans().At(0).Spans()
-		n, _ := spans.At(0).Attributes().Get("n")
-		assert.Equal(t, 200, spans.Len())
-		assert.Equal(t, all.ResourceSpans().At(int(n.Int()/200)).Resource().Attributes().AsRaw(), resource.Resource().Attributes().AsRaw())
+	back := s.Trace("1")
+	require.Equal(t, 600, back.SpanCount())
+	for _, resource := range back.ResourceSpans().All() {
+		n, _ := resource.ScopeSpans().At(0).Spans().At(0).Attributes().Get("n")
+		assert.Equal(t, all.ResourceSpans().At(int(n.Int()-1)/200).Resource().Attributes().AsRaw(), resource.Resource().Attributes().AsRaw())
 	}
 }
