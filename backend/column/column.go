@@ -82,6 +82,8 @@ type Vector struct {
 	Codes []uint32
 	// Bits holds the event.Value.Bits of Numbers, and anything for a row with no value.
 	Bits []uint64
+	// Wanted, unless nil, lists in ascending order the only rows that the reader will look at. A source may leave the others 0.
+	Wanted []uint32
 	// Raw is memory that a source reuses for stored bytes.
 	Raw []byte
 

@@ -109,6 +109,7 @@ const maxBatchFields = 200_000
 // The fields of a row, and of the origin, are in order of name, as are the batch's names.
 func (r *RowReader) Read(block int, rows []uint32) (*event.Batch, error) {
 	batch := &event.Batch{Origins: []event.Origin{{Dataset: r.source.Blocks()[block].Dataset}}}
+	r.vector.Wanted, r.runs.Wanted = rows, rows
 	varying, err := r.survey(batch, block, rows)
 	if err != nil {
 		return nil, err

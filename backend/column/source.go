@@ -96,6 +96,8 @@ type Run struct {
 
 // RunScratch is memory that Source.Runs reuses.
 type RunScratch struct {
+	// Wanted is as in Vector. A source may leave other rows out of the runs.
+	Wanted []uint32
 	Runs   []Run
 	Bytes  []byte
 	Gaps   []uint64

@@ -119,6 +119,9 @@ func ReadCodes(r *Reader, dst []uint32, greatest uint32) {
 		for i := range dst {
 			dst[i] = uint32(i) + 1
 		}
+		for i, at := range r.picks {
+			dst[i] = at + 1
+		}
 	} else {
 		ReadPacked(r, dst)
 	}

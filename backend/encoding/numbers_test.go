@@ -31,10 +31,28 @@ func roundTrip[T comparable](t *testing.T, values []T, write func([]byte, []T) [
 	}
 	require.Equal(t, 1, r.Len(), "the bytes left")
 
+	switch any(values).(type) {
+	case []uint32, []uint64, []int64, []float64:
+		requirePicks(t, values, stored, read)
+	}
+
 	r = encoding.NewReader(stored[:len(stored)-1])
 	read(r, got)
 	require.ErrorIs(t, r.Err(), encoding.ErrCorrupt, "without the last byte")
 	return len(stored)
+}
+
+func requirePicks[T comparable](t *testing.T, values []T, stored []byte, read func(*encoding.Reader, []T)) {
+	var positions []uint32
+	var want []T
+	for at := len(values) / 3; at < len(values); at += 1 + at/50 {
+		positions, want = append(positions, uint32(at)), append(want, values[at])
+	}
+	r, got := encoding.NewReader(stored), make([]T, len(want))
+	r.Pick(len(values), positions)
+	read(r, got)
+	require.NoError(t, r.Err())
+	require.Equal(t, want, got)
 }
 
 func generate[T any](n int, next func(random *rand.Rand, i int) T) []T {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/parquet-go/bitpack"
 )
@@ -65,20 +66,35 @@ func appendBits[T Unsigned](dst []byte, values []T, width int) []byte {
 	return dst
 }
 
+// Pick says that the lists of numbers or codes that follow have count values, of which only those at some positions
+// are wanted. Each is then read into as many places as there are positions.
+func (r *Reader) Pick(count int, positions []uint32) { r.count, r.picks = count, positions }
+
 // ReadPacked fills dst with as many values as AppendPacked was given.
 func ReadPacked[T Unsigned](r *Reader, dst []T) {
-	typeBits := bits.Len64(uint64(^T(0)))
+	typeBits, count := bits.Len64(uint64(^T(0))), len(dst)
+	if r.picks != nil {
+		count = r.count
+	}
 	width := r.AtMost(typeBits)
-	outliers := r.AtMost(len(dst))
+	outliers := r.AtMost(count)
 	if outliers == 0 {
-		readBits(r, dst, width)
+		readBits(r, dst, count, width)
 		return
 	}
 	positions := r.Bytes(2 * outliers)
 	highWidth := r.AtMost(typeBits - width)
 	high := padded(r.Bytes(bitpack.ByteCount(uint(highWidth * outliers))))
-	readBits(r, dst, width)
+	readBits(r, dst, count, width)
 	if r.err != nil {
+		return
+	}
+	if r.picks != nil {
+		for i, at := range r.picks {
+			if n, found := sort.Find(outliers, func(n int) int { return int(at) - int(binary.LittleEndian.Uint16(positions[2*n:])) }); found {
+				dst[i] |= T(bitsAt(high, n*highWidth, highWidth)) << width
+			}
+		}
 		return
 	}
 	for i := range outliers {
@@ -91,13 +107,19 @@ func ReadPacked[T Unsigned](r *Reader, dst []T) {
 	}
 }
 
-func readBits[T Unsigned](r *Reader, dst []T, width int) {
-	packed := r.Bytes(bitpack.ByteCount(uint(width * len(dst))))
+func readBits[T Unsigned](r *Reader, dst []T, count, width int) {
+	packed := r.Bytes(bitpack.ByteCount(uint(width * count)))
 	if len(packed) == 0 {
 		clear(dst)
 		return
 	}
-	bitpack.Unpack(dst, padded(packed), uint(width))
+	packed = padded(packed)
+	if r.picks == nil {
+		bitpack.Unpack(dst, packed, uint(width))
+	}
+	for i, at := range r.picks {
+		dst[i] = T(bitsAt(packed, int(at)*width, width))
+	}
 }
 
 // padded gives b with Padding readable bytes after it.

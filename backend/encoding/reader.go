@@ -22,6 +22,9 @@ var (
 type Reader struct {
 	rest []byte
 	err  error
+	// Unless picks is nil, a packed list has count values, and only those at these positions are read.
+	picks []uint32
+	count int
 }
 
 // NewReader reads b. Slices and strings that it returns share b's memory.

@@ -169,12 +169,39 @@ func (s *Reader) Column(name string) (*column.Column, error) {
 	readPart := func(part int, v *column.Vector) error {
 		rows := s.blocks[d.parts[part].Block].Rows
 		return s.decode(d.chunks[part], &v.Raw, func(r *encoding.Reader) {
-			if v.Form == column.Numbers {
+			switch {
+			case v.Wanted != nil && len(v.Wanted)*unpackedPerPick <= rows && (v.Form == column.Codes || !v.Sparse):
+				pick(r, rows, v)
+			case v.Form == column.Numbers:
 				readNumbers(r, rows, v)
-			} else {
+			default:
 				encoding.ReadCodes(r, v.MakeCodes(rows), uint32(v.Max))
 			}
 		})
 	}
 	return &column.Column{Parts: d.parts, Dictionary: dictionary{&d.dictionary, s.places[index].bloom, s}, ReadPart: readPart}, nil
+}
+
+// unpackedPerPick is about how many values can be unpacked in the time that picking one takes.
+const unpackedPerPick = 32
+
+// pick reads only the wanted rows of codes, or of numbers that every row has.
+func pick(r *encoding.Reader, rows int, v *column.Vector) {
+	r.Pick(rows, v.Wanted)
+	if v.Form == column.Numbers {
+		readNumbers(r, len(v.Wanted), v)
+		picked := slices.Clone(v.Bits)
+		scatter(picked, v.MakeBits(rows), v.Wanted)
+	} else {
+		picked := make([]uint32, len(v.Wanted))
+		encoding.ReadCodes(r, picked, uint32(v.Max))
+		scatter(picked, v.MakeCodes(rows), v.Wanted)
+	}
+}
+
+func scatter[T any](picked, into []T, rows []uint32) {
+	clear(into)
+	for i, row := range rows {
+		into[row] = picked[i]
+	}
 }

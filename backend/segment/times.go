@@ -28,9 +28,16 @@ func readRuns(r *encoding.Reader, block column.Block, grid column.Grid, scratch 
 	encoding.ReadPacked(r, gaps)
 	encoding.ReadPacked(r, counts)
 	second, row := block.MinSecond-1, uint64(0)
-	for i := 0; i < len(gaps); {
+	for i, wanted := 0, scratch.Wanted; i < len(gaps); {
 		first := row
 		second, row = second+int64(gaps[i])+1, row+uint64(counts[i])+1
+		for len(wanted) > 0 && uint64(wanted[0]) < first {
+			wanted = wanted[1:]
+		}
+		if wanted != nil && (len(wanted) == 0 || uint64(wanted[0]) >= row) {
+			i++
+			continue
+		}
 		from, to, inside := grid.Around(second)
 		if second > block.MaxSecond || second < block.MinSecond {
 			r.Fail("a second is outside its block")
