@@ -23,11 +23,13 @@ type deriver struct {
 	// codesOf and bitsOf have a table's values by code, as codes of the dictionary and as the bits of numbers.
 	codesOf map[*table][]uint32
 	bitsOf  map[*table][]uint64
+	// repeated has a block's worth of some numbers, by their bits.
+	repeated map[uint64][]uint64
 }
 
 // derive makes the column of a definition, or nil if no row has a value.
 func derive(s *Source, definition Definition) (*column.Column, error) {
-	d := deriver{newPlanner(s), definition.Measured, column.NewInterner(), map[*table][]uint32{}, map[*table][]uint64{}}
+	d := deriver{newPlanner(s), definition.Measured, column.NewInterner(), map[*table][]uint32{}, map[*table][]uint64{}, map[uint64][]uint64{}}
 	c, blocks, runs := &column.Column{}, s.Blocks(), &runPool{source: s}
 	var readers []partReader
 	for i, block := range blocks {
@@ -80,6 +82,8 @@ func (d *deriver) part(s *step, runs *runPool) (summary column.Summary, read par
 	switch {
 	case d.err != nil:
 		return summary, nil
+	case s.form == constant && d.measured && s.value.IsFinite() && len(d.repeated) < mostRepeated:
+		return d.repeatedNumber(s.value)
 	case s.form == constant:
 		code := uint64(d.intern(d.dictionary, s.value))
 		return codesSummary(code, code, false), nil
@@ -105,10 +109,14 @@ func codesSummary(least, greatest uint64, sparse bool) column.Summary {
 	return s
 }
 
-// numbersSummary makes Floats of a mix. Their Ints are exact as floats, and look the same.
+// numbersSummary makes Floats of a mix, since they look the same. It does so of small Ints too:
+// floats are quicker to add up, and the sum of 2^40 of these is still exact.
 func numbersSummary(s span, sparse bool) column.Summary {
+	const small = exactInts >> 40
 	if s.kinds == 0 {
 		return column.Summary{}
+	} else if max(-s.low, s.high) <= small {
+		s.kinds = floats
 	}
 	low, high := s.valueOf(s.low), s.valueOf(s.high)
 	return column.Summary{Form: column.Numbers, Tag: low.Tag, Min: low.Bits, Max: high.Bits, Sparse: sparse}
@@ -136,6 +144,22 @@ func writeBits(values []float64, kind event.Kind, out []uint64) []uint64 {
 		out[i] = math.Float64bits(f + 0) // which makes zero of negative zero
 	}
 	return out
+}
+
+// mostRepeated bounds the memory of deriver.repeated.
+const mostRepeated = 8
+
+// repeatedNumber gives a constant as Numbers, which are quicker to add up than a code is.
+func (d *deriver) repeatedNumber(v event.Value) (column.Summary, partReader) {
+	summary := column.Summary{Form: column.Numbers, Tag: v.Tag, Min: v.Bits, Max: v.Bits}
+	if s, fits := spanOf(v); fits {
+		summary = numbersSummary(s, false)
+	}
+	if len(d.repeated[summary.Min]) < d.rows && d.spend(8*d.rows) {
+		d.repeated[summary.Min] = fill(make([]uint64, d.rows), summary.Min)
+	}
+	bits := d.repeated[summary.Min]
+	return summary, func(r *run, v *column.Vector) { v.Bits = bits[:r.rows] }
 }
 
 func (d *deriver) codedNumbers(s *step) (column.Summary, partReader) {

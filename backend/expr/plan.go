@@ -208,17 +208,22 @@ func (p *planner) loadSeconds() *step {
 
 // presence is null where a stored column is, and needs no dictionary, which may be large.
 func (p *planner) presence(name string) *step {
+	const listed = 16 // codes up to this need no change
 	c, block := p.open(name), p.block
-	switch s := c.Summary(block); {
-	case s.Form == column.Absent:
+	s := c.Summary(block)
+	if s.Form == column.Absent {
 		return null
-	case !s.Sparse:
-		return constantStep(event.IntValue(0))
+	} else if !s.Sparse {
+		return constantStep(event.IntValue(1))
 	}
-	return codedStep(p.counting(0, 1), &stream{1, 1, true, func(r *run) []uint32 {
-		codes, out := r.read(c.Column, block).Codes, r.newCodes()
+	return codedStep(p.counting(1, listed), &stream{1, listed, true, func(r *run) []uint32 {
+		codes := r.read(c.Column, block).Codes
+		if s.Form == column.Numbers || s.Max <= listed {
+			return codes
+		}
+		out := r.newCodes()
 		for row, code := range codes {
-			out[row] = min(code, 1)
+			out[row] = bit(code != 0)
 		}
 		return out
 	}})

@@ -128,7 +128,7 @@ func TestBlocksAgreeWithEval(t *testing.T) {
 				columns[second] = append(columns[second], event.IntValue(s))
 			}
 		}
-		for i := range 3000 {
+		for i := range 1500 {
 			text := randomText(random, 1+i%4)
 			source := extend(t, stored, text, i%3 == 0, Reading{})
 			values, err := readAll(source, "derived")

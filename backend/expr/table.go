@@ -130,19 +130,35 @@ func (r *run) combine(steps []*step) []uint32 {
 	for _, s := range steps {
 		base, stride = base-s.firstIndex()*stride, stride*uint32(s.radix())
 	}
-	fill(out, base)
-	stride = 1
-	for _, s := range steps {
-		codes, indexes := r.codes(s.stream)[:len(out)], s.table.indexes
-		if indexes == nil {
-			indexes = column.AllRows // which counts beyond mostCombinations
-		}
-		for row, code := range codes {
-			out[row] += indexes[code] * stride
-		}
-		stride *= uint32(s.radix())
+	lower, lowerIndexes := r.codes(steps[0].stream), steps[0].table.allIndexes()
+	stride = uint32(steps[0].radix())
+	for _, s := range steps[1:] {
+		addDigit(out, lower, lowerIndexes, r.codes(s.stream), s.table.allIndexes(), stride, base)
+		lower, lowerIndexes, stride, base = out, nil, stride*uint32(s.radix()), 0
 	}
 	return out
+}
+
+// addDigit takes the lower digits through their indexes, unless those are nil.
+func addDigit(out, lower, lowerIndexes, codes, indexes []uint32, stride, base uint32) {
+	lower, codes = lower[:len(out)], codes[:len(out)]
+	if lowerIndexes == nil {
+		for row := range out {
+			out[row] = lower[row] + indexes[codes[row]]*stride
+		}
+		return
+	}
+	for row := range out {
+		out[row] = base + lowerIndexes[lower[row]] + indexes[codes[row]]*stride
+	}
+}
+
+// allIndexes is indexes, never nil, for a table of at most mostCombinations values.
+func (t *table) allIndexes() []uint32 {
+	if t.indexes == nil {
+		return column.AllRows
+	}
+	return t.indexes
 }
 
 // tableOf gives a function's table by the code that its arguments share, or by their combination.
