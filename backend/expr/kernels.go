@@ -107,7 +107,8 @@ func extremeKernel(wanted order) kernel {
 		}
 		result := &step{form: numeric, span: spanOfAll(args), sparse: all(args, func(s *step) bool { return s.sparse })}
 		result.compute = func(r *run) []float64 {
-			out := append(r.newFloats()[:0], r.floats(args[0])...)
+			out := r.newFloats()
+			copy(out, r.floats(args[0]))
 			for _, arg := range args[1:] {
 				for row, f := range r.floats(arg) {
 					best := out[row]

@@ -135,7 +135,7 @@ func TestBlocksAgreeWithEval(t *testing.T) {
 			require.NoError(t, err, text)
 			for row, got := range values {
 				want := source.definitions["derived"].Eval(func(name string) event.Value { return columns[name][row] })
-				if got.Text() != want.Text() || got.Kind() != want.Kind() && !(isNumber(got) && isNumber(want)) {
+				if got.Text() != want.Text() || got.Kind() != want.Kind() && (!isNumber(got) || !isNumber(want)) {
 					t.Fatalf("%s is %+v, not %+v, in row %d of blocks of %d", text, got, want, row, blockRows)
 				}
 			}
