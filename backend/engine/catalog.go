@@ -99,11 +99,15 @@ const maxSuggestions = 3
 // checkNames refuses an unknown dataset, and warns of each column that the dataset has never had.
 // A related span may be of any dataset.
 func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
-	if warnings, err = v.checkUses(ctx, plan.Unrelated()); err != nil {
+	own := plan.Unrelated().StoredUses()
+	if len(plan.Relations) > 0 { // an expression may be meant for related spans alone, and its columns are checked with theirs
+		own = slices.DeleteFunc(own, func(u query.Use) bool { return u.Field == "calculated_fields" })
+	}
+	if warnings, err = v.checkUses(ctx, plan.Dataset, own); err != nil {
 		return nil, err
 	}
 	for i := range plan.Relations {
-		more, err := v.checkUses(ctx, plan.Asked(&plan.Relations[i]))
+		more, err := v.checkUses(ctx, "", plan.Asked(&plan.Relations[i]).StoredUses())
 		if err != nil {
 			return nil, err
 		}
@@ -112,17 +116,17 @@ func (v *view) checkNames(ctx context.Context, plan *query.Plan) (warnings []str
 	return append(warnings, v.noteShadowed(ctx, plan)...), nil
 }
 
-// checkUses is checkNames for a plan without relations.
+// checkUses is checkNames for some columns of the dataset with a slug, or of all if it is empty.
 // It stops reading catalogs once it has met every name, which is mostly in the first.
-func (v *view) checkUses(ctx context.Context, plan *query.Plan) (warnings []string, err error) {
-	unseen := slices.DeleteFunc(plan.StoredUses(), func(u query.Use) bool { return u.Column == query.IsRoot })
-	found := plan.Dataset == ""
+func (v *view) checkUses(ctx context.Context, slug string, uses []query.Use) (warnings []string, err error) {
+	unseen := slices.DeleteFunc(uses, func(u query.Use) bool { return u.Column == query.IsRoot })
+	found := slug == ""
 	if found && len(unseen) == 0 {
 		return nil, nil
 	}
 	var failures []string
 	var read []column.Dataset
-	for d := range v.datasets(ctx, plan.Dataset, &failures) {
+	for d := range v.datasets(ctx, slug, &failures) {
 		found, read = true, append(read, d)
 		if unseen = slices.DeleteFunc(unseen, func(u query.Use) bool { return hasColumn(d, query.Unescape(u.Column)) }); len(unseen) == 0 {
 			return nil, nil
@@ -131,7 +135,7 @@ func (v *view) checkUses(ctx context.Context, plan *query.Plan) (warnings []stri
 	if len(failures) > 0 || len(v.Missing) > 0 { // the names may be in what cannot be read
 		return nil, nil
 	} else if !found {
-		return nil, fmt.Errorf("%w: %q", ErrNoDataset, plan.Dataset)
+		return nil, fmt.Errorf("%w: %q", ErrNoDataset, slug)
 	}
 	names := map[string]bool{}
 	for _, d := range read {
@@ -147,7 +151,7 @@ func (v *view) checkUses(ctx context.Context, plan *query.Plan) (warnings []stri
 		}
 		if query.IsRelational(u.Column) {
 			return nil, &query.FieldError{Field: u.Field, Code: query.Invalid, Description: fmt.Sprintf(
-				"there is no column %q, and a relational field cannot be used in an expression or after another prefix", u.Column)}
+				"there is no column %q, and a relational field cannot be used after another prefix", u.Column)}
 		}
 		warning := fmt.Sprintf("column %q has never been seen", u.Column)
 		if i < maxSuggestions && len(names) > 0 {

@@ -64,6 +64,17 @@ func TestARelatedSpanMayBeOfAnotherTimeDatasetAndTier(t *testing.T) {
 	assert.Equal(t, []map[string]any{{"child.name": nil, "COUNT": 5.0}, {"child.name": "child", "COUNT": 2.0}}, s.Results(`"breakdowns":["child.name"]`))
 }
 
+func TestRelationalFieldsAndDerivedColumnsCombine(t *testing.T) {
+	s := querytest.Start(t)
+	s.Send(oldRoots(1, 2))
+	s.Send(children(1, 5))
+	answer := s.Ask(shopTotals, recent(`"calculated_fields":[{"name":"entry","expression":"IF($is_root, $route, \"inner\")"}],
+		"filters":[{"column":"parent.entry","op":"=","value":"/pay"}],"breakdowns":["entry","root.entry"]`))
+	require.Len(t, answer.Data.Results, 1, answer)
+	assert.Equal(t, map[string]any{"entry": "inner", "root.entry": "/pay", "COUNT": 2.0}, answer.Data.Results[0].Data)
+	assert.Empty(t, answer.Warnings)
+}
+
 func TestAnUnreadableSegmentOutsideTheRangeLeavesRelationsUndecided(t *testing.T) {
 	s := querytest.Start(t)
 	s.Send(oldRoots(1, 2))
@@ -182,6 +193,7 @@ func TestRelationalFieldsAreRefusedWhereTheyCannotBeRight(t *testing.T) {
 		`"calculations":[{"op":"SUM","column":"parent.n"}]`:                                   "calculations[0].column",
 		`"breakdowns":["name","any2.name"],"filters":[{"column":"any.name","op":"exists"}]`:   "breakdowns[1]",
 		`"breakdowns":["none.name"],"filters":[{"column":"none.name","op":"does-not-exist"}]`: "breakdowns[0]",
+		`"calculations":[{"op":"COUNT","name":"a","filters":[` + filter + `]}]`:               "calculations[0].filters[0].column",
 		`"breakdowns":["root."]`:              "breakdowns[0]",
 		`"breakdowns":["parent.parent.name"]`: "breakdowns",
 	} {
@@ -189,6 +201,6 @@ func TestRelationalFieldsAreRefusedWhereTheyCannotBeRight(t *testing.T) {
 		assert.Equal(t, http.StatusUnprocessableEntity, status, fields)
 		assert.Contains(t, reply, `"field":"`+field+`"`, fields)
 	}
-	assert.Equal(t, []string{`column "nmae" has never been seen; the nearest is "name"`},
-		s.Ask(querytest.Totals, querytest.AllTime(`"breakdowns":["root.nmae","parent.nmae"]`)).Warnings)
+	assert.Equal(t, []string{`column "name2" has never been seen; the nearest is "name"`},
+		s.Ask(querytest.Totals, querytest.AllTime(`"breakdowns":["root.name2","parent.name2"]`)).Warnings)
 }

@@ -88,11 +88,6 @@ func (p *Plan) parseRelations(spec node) {
 	for _, n := range spec.field("calculations").items(MaxListItems) {
 		refuseRelational(n, "in a calculation or its filters")
 	}
-	for _, n := range spec.field("calculated_fields").items(MaxListItems) {
-		if name, _ := n.field("name").value.(string); IsRelational(name) {
-			n.field("name").fail(Invalid, "%q would be read as a relational field", name)
-		}
-	}
 	for _, n := range spec.field("filters").items(MaxListItems) {
 		p.relateFilter(n)
 	}
@@ -169,7 +164,7 @@ func (p *Plan) Matching(r *Relation) *Plan {
 	if r.Prefix == "root." {
 		group = append(group, Filter{Condition: NewCondition(event.ParentID, Exists, true)})
 	}
-	matching.Filter.Group = append(group, r.Filters...)
+	matching.Filter.Group = slices.Concat(group, r.Filters)
 	return matching
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
-// join is, for one relation and one source, the earliest matching span for each key. It is the sink that finds them.
+// join is, for one relation and one source, the earliest matching span for each key.
 // A key is a trace, with a span id if the relation needs one. Each key has a slot, and slot 0 has no span.
 type join struct {
 	*query.Relation
@@ -54,17 +54,17 @@ func (j *joining) join(r *query.Relation, only *codeSet, idColumns ...string) (_
 	for _, name := range r.Columns {
 		n.slots, n.texts, n.nanosSlot = append(n.slots, l.slot(name)), append(n.texts, newRecoder(true)), l.slot(event.Nanos)
 	}
-	reserved := slots * n.slotBytes()
-	if err := j.hold(reserved); err != nil {
+	if err := j.hold(slots * n.slotBytes()); err != nil {
 		return nil, err
 	}
 	if n.grow(slots); n.spans != nil && only == nil {
 		n.owners = make([]uint32, slots)
 	}
-	if err := j.hold(-reserved); err != nil { // the scan charges it
-		return nil, err
-	}
-	return n, j.scan(l, n)
+	return n, j.scan(l, func(c *cursor, rows []uint32) (int, error) {
+		before := n.bytes()
+		err := n.take(c, rows)
+		return n.bytes() - before, err
+	})
 }
 
 func (n *join) slotBytes() int { return 8 + 4*len(n.values) + 8*min(len(n.values), 1) }
@@ -75,8 +75,6 @@ func (n *join) grow(slots int) {
 		n.times, n.values[i] = extend(n.times, slots, 0), extend(n.values[i], slots, 0)
 	}
 }
-
-func (n *join) enter(*cursor) {}
 
 func (n *join) bytes() int {
 	const extraBytes = 32

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"sync/atomic"
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
@@ -12,36 +11,21 @@ import (
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
-// joining is the work on relations within one source. It is the Budget of that work, and the Input of its scans.
+// joining is the work on relations within one source.
 type joining struct {
 	*relating
 	ctx    context.Context
 	source column.Source // as it is stored
 	traces *ids
-	budget Budget
-	held   atomic.Int64
+	memory loan
 }
 
-func (j *joining) Charge(bytes int) error {
-	j.held.Add(int64(bytes))
-	return j.budget.Charge(bytes)
-}
+func (j *joining) hold(bytes int) error { return charge(&j.memory, bytes) }
 
-func (j *joining) hold(bytes int) error { return charge(j, bytes) }
-
-// release gives back all that has been charged.
-func (j *joining) release() { _ = j.budget.Charge(-int(j.held.Swap(0))) }
-
-func (j *joining) Open(context.Context, func(int) error) (column.Source, func(), error) {
-	return j.source, nil, nil
-}
-
-func (j *joining) scan(l *layout, s sink) error {
-	report, err := walk(j.ctx, Job{Plan: l.plan, Inputs: []Input{j}, Budget: j}, l, []sink{s})
-	if err != nil {
-		return overBudget{err}
-	}
-	return report.Failed[j]
+// scan passes note the source's rows that a layout selects, a block at a time. note gives the bytes that it adds.
+func (j *joining) scan(l *layout, note func(c *cursor, rows []uint32) (bytes int, err error)) error {
+	_, err := noteRows(j.ctx, Job{Plan: l.plan, Inputs: []Input{&openSource{j.source}}, Workers: 1, Budget: &j.memory}, l, note)
+	return err
 }
 
 // openTraces sets traces, unless the source has none. It gives those that are in a set, or nil if there is no set.
@@ -94,18 +78,32 @@ func (j *joining) survey() (report []byte, err error) {
 
 // listSelected is list for those of the traces in which one of some plans selects a row.
 func (j *joining) listSelected(some *codeSet, plans ...*query.Plan) ([]byte, error) {
-	m := &marking{traces: j.traces, marks: make([]uint8, j.traces.dictionary.Len()+1)}
+	size, v := j.traces.dictionary.Len()+1, new(column.Vector)
+	if err := j.hold(size); err != nil {
+		return nil, err
+	}
+	marks := make([]uint8, size)
+	markTraces := func(c *cursor, rows []uint32) (int, error) {
+		traces, err := j.traces.read(event.TraceID, c.block, c.blocks[c.block].Rows, v)
+		if err != nil {
+			return 0, err
+		}
+		for _, row := range rows {
+			marks[traces[row]] = 1
+		}
+		return 0, nil
+	}
 	for _, plan := range plans {
-		if err := j.scan(newLayout(plan), m); err != nil {
+		if err := j.scan(newLayout(plan), markTraces); err != nil {
 			return nil, err
 		}
 	}
 	if some != nil {
 		for code, passes := range some.passes {
-			m.marks[code] &= passes
+			marks[code] &= passes
 		}
 	}
-	return j.list(&codeSet{passes: m.marks})
+	return j.list(&codeSet{passes: marks})
 }
 
 // list makes a traceList of some traces, or of all if that is nil.
@@ -132,28 +130,6 @@ func (j *joining) list(some *codeSet) ([]byte, error) {
 		}
 	}
 	return appendTexts(report, ids), nil
-}
-
-// marking is the sink that marks the traces of its rows.
-type marking struct {
-	traces *ids
-	marks  []uint8 // by code
-	vector column.Vector
-}
-
-func (m *marking) enter(*cursor) {}
-
-func (m *marking) bytes() int { return len(m.marks) }
-
-func (m *marking) take(c *cursor, rows []uint32) error {
-	traces, err := m.traces.read(event.TraceID, c.block, c.blocks[c.block].Rows, &m.vector)
-	if err != nil {
-		return err
-	}
-	for _, row := range rows {
-		m.marks[traces[row]] = 1
-	}
-	return nil
 }
 
 // reportSource is one row at the second 0, which has a report in every column. With no report there is no row.
