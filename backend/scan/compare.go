@@ -94,7 +94,7 @@ func (c *Comparison) countColumns(ctx context.Context, job Job, source column.So
 			k.most = valuesPerColumn(len(names))
 			for i := int(next.Add(1)) - 1; i < len(names) && err == nil; i = int(next.Add(1)) - 1 {
 				var t *Tally
-				if t, err = k.count(ctx, source, d, names[i]); err == nil && t.Present != (Sides{}) {
+				if t, err = k.count(ctx, source, d, names[i], c.shiftOf(names[i])); err == nil && t.Present != (Sides{}) {
 					err = c.addTally(names[i], t, k.most, job.Budget)
 				}
 			}
@@ -102,6 +102,16 @@ func (c *Comparison) countColumns(ctx context.Context, job Job, source column.So
 		}))
 	}
 	return workers.Wait()
+}
+
+// shiftOf says how wide a column's bins have become. Another source begins there, and need not widen its own step by step.
+func (c *Comparison) shiftOf(name string) uint8 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t := c.Columns[name]; t != nil {
+		return t.Numbers.shift
+	}
+	return 0
 }
 
 // isID reports whether a column has the ids of spans or traces, of which a Tally counts only the presence.

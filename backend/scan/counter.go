@@ -28,7 +28,7 @@ func (k *counter) bytes() int {
 	return int(unsafe.Sizeof(*k)) + int(unsafe.Sizeof(Sides{}))*cap(k.byCode)
 }
 
-func (k *counter) count(ctx context.Context, source column.Source, d *division, name string) (*Tally, error) {
+func (k *counter) count(ctx context.Context, source column.Source, d *division, name string, shift uint8) (*Tally, error) {
 	t := &Tally{}
 	c, err := source.Column(name)
 	if err != nil || c == nil {
@@ -36,6 +36,7 @@ func (k *counter) count(ctx context.Context, source column.Source, d *division, 
 	}
 	k.byCode = k.byCode[:0]
 	k.numbers.take() // an error may have left some
+	k.numbers.shift = shift
 	for i, part := range c.Parts {
 		if err := ctx.Err(); err != nil {
 			return nil, err
