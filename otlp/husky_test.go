@@ -88,7 +88,7 @@ func (c *comparison) reconcile(p pair) {
 }
 
 // same holds for two NaNs too.
-func same(a, b any) bool { return a == b || a != a && b != b } //nolint:staticcheck,gocritic // only NaN differs from itself
+func same(a, b any) bool { return a == b || a != a && b != b } //nolint:gocritic // only NaN differs from itself
 
 func huskyRows(result *husky.TranslateOTLPRequestResult) (rows []columns) {
 	for _, batch := range result.Batches {

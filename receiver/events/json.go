@@ -31,21 +31,19 @@ func (r *jsonReader) peek() shape {
 	return scalarShape
 }
 
-func (r *jsonReader) token() (kind jsontext.Kind) {
+// step passes a bracket.
+func (r *jsonReader) step() {
 	if r.fault == nil {
-		var token jsontext.Token
-		token, r.fault = r.decoder.ReadToken()
-		kind = token.Kind()
+		_, r.fault = r.decoder.ReadToken()
 	}
-	return kind
 }
 
-func (r *jsonReader) enter() { r.token() }
+func (r *jsonReader) enter() { r.step() }
 
 func (r *jsonReader) more() bool {
 	switch r.decoder.PeekKind() {
 	case '}', ']', 0:
-		r.token()
+		r.step()
 		return false
 	}
 	return r.fault == nil
