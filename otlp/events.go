@@ -81,7 +81,7 @@ func (f *Flattener) flattenEvents(resource pcommon.Resource, scope plog.ScopeLog
 				}
 			}
 			f.setEventRate(usableRate(cmp.Or(record.Body().Double(), f.origin.rate.rate)))
-			trace = f.endEvent(record, roles, dataset.Name)
+			trace = f.endEvent(record, roles)
 		})
 		emit(&f.batch, trace)
 	}

@@ -56,7 +56,7 @@ func (f *Flattener) playing(fields []name) event.Value {
 }
 
 // endEvent ends an event's row. If it has a trace id, its trace fields become the built-ins that a span has.
-func (f *Flattener) endEvent(record plog.LogRecord, roles *traceRoles, dataset string) (trace string) {
+func (f *Flattener) endEvent(record plog.LogRecord, roles *traceRoles) (trace string) {
 	time := cmp.Or(record.Timestamp(), record.ObservedTimestamp())
 	if storedID(f.playing(roles[traceIDRole]), traceID) == "" {
 		f.endRow(event.Loose, uint64(time))
@@ -75,7 +75,8 @@ func (f *Flattener) endEvent(record plog.LogRecord, roles *traceRoles, dataset s
 	if v := values[kindRole]; slices.Contains(spanKinds, v.Str) {
 		f.promote(spanKind, v, v)
 	}
-	f.setService(cmp.Or(values[serviceRole].Text(), dataset))
+	services := roles[serviceRole]
+	f.setService(values[serviceRole].Text(), services[len(services)-2:]) // without the one that is defined
 
 	class, duration := event.Loose, values[durationRole]
 	if v := values[annotationRole]; v.Str == spanEventType || v.Str == linkType {
@@ -146,12 +147,17 @@ func (f *Flattener) promoteDuration(v event.Value) {
 	f.promote(durationMs, ms, v)
 }
 
-// setService says which service an event is of when its trace is rebuilt. It adds no column.
-func (f *Flattener) setService(service string) {
-	column, v := f.names.index(serviceKey), event.StringValue(service).As(event.Resource)
-	if at := f.fieldAt(column); at >= 0 && f.fields[f.row.start+at].Str == service {
+// setService makes the service that of the event's resource, unless a processor has given that one.
+// A service that the usual fields do not show gets the column service.name, by which traces are searched.
+func (f *Flattener) setService(service string, usual []name) {
+	column, v := usual[0], event.StringValue(service).As(event.Resource)
+	switch at := f.fieldAt(column); {
+	case service == "" || f.names.states[column].origin == f.origin.number:
+	case f.playing(usual).Text() != service:
+		f.override(column, v)
+	case at >= 0:
 		f.fields[f.row.start+at].Value = v
-	} else if f.names.states[column].origin != f.origin.number {
+	default:
 		f.keep(serviceKey, v, event.Resource)
 	}
 }

@@ -92,7 +92,7 @@ func TestEventsWithTraceFieldsAreATrace(t *testing.T) {
 				"db", "00000000000000ab", root, "Unspecified", 1500 * time.Microsecond,
 				fields{"service_name": "db", "error": true, "trace.trace_id": traceUUID, "trace.parent_id": "root"}, nil, nil,
 			},
-			"7": {"shop", "0000000000000012", "00000000000000ab", "Unspecified", 0, fields{"span.kind": "odd", "duration_ms": int64(-1), "trace.trace_id": traceUUID}, nil, nil},
+			"7": {"", "0000000000000012", "00000000000000ab", "Unspecified", 0, fields{"span.kind": "odd", "duration_ms": int64(-1), "trace.trace_id": traceUUID}, nil, nil},
 		}, fetch(t, node, traceHex))
 		assert.Equal(t, []map[string]any{{"COUNT": 7.0, "trace.trace_id": traceHex, "attribute.trace.trace_id": traceUUID}},
 			node.Results(`"breakdowns": ["trace.trace_id", "attribute.trace.trace_id"]`))
@@ -112,14 +112,15 @@ func TestDefinitionsSayWhichFieldsAreTheTraceFields(t *testing.T) {
 	s.settings.Definitions = map[string]string{
 		"trace_id": "ids.trace", "span_id": "id", "parent_id": "parentId", "name": "op", "duration_ms": "took", "service_name": "app",
 	}
-	s.one(`{"ids": {"trace": "f"}, "id": "b", "parentId": "a", "op": "defined", "name": "own", "took": 2, "app": "web"}`)
+	row := s.one(`{"ids": {"trace": "f"}, "id": "b", "parentId": "a", "op": "defined", "name": "own", "took": 2, "app": "web"}`)
+	assert.Subset(t, row.fields, fields{"service.name": "web", "name": "defined", "attribute.name": "own", "duration_ms": 2})
 	s.one(`{"trace.trace_id": "f", "trace.span_id": "a", "name": "usual", "duration_ms": 3}`)
 	assert.Equal(t, map[string]span{
 		"defined": {
 			"web", "000000000000000b", "000000000000000a", "Unspecified", 2 * time.Millisecond,
 			fields{"ids.trace": "f", "id": "b", "parentId": "a", "op": "defined", "name": "own", "took": int64(2), "app": "web"}, nil, nil,
 		},
-		"usual": {"shop", "000000000000000a", "", "Unspecified", 3 * time.Millisecond, fields{}, nil, nil},
+		"usual": {"", "000000000000000a", "", "Unspecified", 3 * time.Millisecond, fields{}, nil, nil},
 	}, fetch(t, node, "f"))
 }
 
