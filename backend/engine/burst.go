@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -95,10 +96,19 @@ func (g *gathering[T]) burst(ctx context.Context, v *view, inputs []scan.Input) 
 		moved := min(done, v.Parts[store.InS3]) // the cache may have lost some since they were counted
 		v.Parts[InLambda], v.Parts[store.InS3] = max(v.Parts[InLambda]+moved, done), v.Parts[store.InS3]-moved
 	}
-	if warning := fmt.Sprint("the node has scanned segments in place of Lambda: ", report.Reason); len(left) > 0 && !slices.Contains(v.Warnings, warning) {
-		v.Warnings = append(v.Warnings, warning)
+	if len(left) > 0 {
+		v.warnOfFallback(fmt.Sprint(report.Reason))
 	}
 	return left, err
+}
+
+const fallback = "the node has scanned segments in place of Lambda: "
+
+// warnOfFallback gives only the first reason.
+func (v *view) warnOfFallback(reason string) {
+	if !slices.ContainsFunc(v.Warnings, func(w string) bool { return strings.HasPrefix(w, fallback) }) {
+		v.Warnings = append(v.Warnings, fallback+reason)
+	}
 }
 
 // gathering merges the partial results of a job as they come, so that its memory does not grow with their number.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -138,7 +138,7 @@ func (r *reuse) scan(ctx context.Context, job scan.Job, inputs []scan.Input, str
 	if len(inputs) == 0 {
 		return nil
 	}
-	own, memory := job, &loan{Budget: job.Budget}
+	own, memory := job, &scan.Loan{From: job.Budget}
 	own.Inputs, own.Budget = inputs, memory
 	aside := &view{engine: r.engine, budget: r.budget, allowance: r.allowance, Coverage: Coverage{Parts: map[store.Tier]int{}}}
 	partial, report, err := aside.spread(ctx, own)
@@ -146,7 +146,7 @@ func (r *reuse) scan(ctx context.Context, job scan.Job, inputs []scan.Input, str
 	if err == nil {
 		result.partial = partial.AppendTo(nil)
 	}
-	memory.repay()
+	memory.Repay()
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -165,9 +165,7 @@ func (r *reuse) absorb(c *Coverage) {
 	r.Calls, r.BytesRead, r.S3Requests = append(r.Calls, c.Calls...), r.BytesRead+c.BytesRead, r.S3Requests+c.S3Requests
 	r.moveParts(store.InS3, InLambda, c.Parts[InLambda])
 	for _, warning := range c.Warnings {
-		if !slices.Contains(r.Warnings, warning) {
-			r.Warnings = append(r.Warnings, warning)
-		}
+		r.warnOfFallback(strings.TrimPrefix(warning, fallback))
 	}
 }
 
@@ -180,16 +178,3 @@ func (r *reuse) merge(job scan.Job, result *cachedResult) error {
 	}
 	return r.total.Merge(partial, job.Budget)
 }
-
-// loan is a part of a budget that is given back at once.
-type loan struct {
-	scan.Budget
-	bytes atomic.Int64
-}
-
-func (l *loan) Charge(bytes int) error {
-	l.bytes.Add(int64(bytes))
-	return l.Budget.Charge(bytes)
-}
-
-func (l *loan) repay() { _ = l.Budget.Charge(-int(l.bytes.Swap(0))) } // giving back cannot fail

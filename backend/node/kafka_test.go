@@ -56,10 +56,10 @@ func startFed(t *testing.T, partitions int32, changes ...func(*node.Options)) *f
 }
 
 // await returns once a query gets a status and a count, which is -1 with a problem.
-func (f *fed) await(target string, status, count int) (answer querytest.Answer) {
+func (f *fed) await(status, count int) (answer querytest.Answer) {
 	f.t.Helper()
 	require.EventuallyWithT(f.t, func(c *assert.CollectT) {
-		answer = f.Ask(target, everything)
+		answer = f.Ask(querytest.Totals, everything)
 		assert.Equal(c, []int{status, count}, []int{answer.Status, answer.Count()}, answer)
 	}, patience, tick)
 	return answer
@@ -93,7 +93,7 @@ func TestANodeWithAnEmptyDiskRecoversEachSpanOnceAndAnswersInPartMeanwhile(t *te
 	f.Send(querytest.Spans(1, 30))
 	f.Flush()
 	f.Send(querytest.Spans(21, 30))
-	f.await(querytest.Totals, http.StatusOK, 50)
+	f.await(http.StatusOK, 50)
 
 	f.LoseDisk()
 	blocked := f.blockFetches()
@@ -110,13 +110,13 @@ func TestANodeWithAnEmptyDiskRecoversEachSpanOnceAndAnswersInPartMeanwhile(t *te
 
 func TestAnIdleTopicIsFreshAndOneOutOfReachIsNot(t *testing.T) {
 	f := startFed(t, 1, func(o *node.Options) { o.Engine.MaxLag = 200 * time.Millisecond })
-	f.await(querytest.Totals, http.StatusOK, 0)
+	f.await(http.StatusOK, 0)
 	blocked := f.blockFetches()
-	assert.Contains(t, f.await(querytest.Totals, http.StatusServiceUnavailable, -1).Detail, "partition 0 has not been up to date since")
+	assert.Contains(t, f.await(http.StatusServiceUnavailable, -1).Detail, "partition 0 has not been up to date since")
 	require.Eventually(t, func() bool { return f.Node.Faults()["kafka"] != nil }, patience, tick)
 	require.Error(t, f.Node.Flush(t.Context()))
 	blocked.Remove()
-	f.await(querytest.Totals, http.StatusOK, 0)
+	f.await(http.StatusOK, 0)
 }
 
 func TestOffsetsAreCommittedOnlyUpToWhatIsPublished(t *testing.T) {
@@ -178,7 +178,7 @@ func TestLostRecordsAreAGapUntilItIsAccepted(t *testing.T) {
 				}
 			}
 			f.Restart()
-			f.await(querytest.Totals, http.StatusOK, 40)
+			f.await(http.StatusOK, 40)
 		})
 	}
 }
@@ -189,7 +189,7 @@ func TestAddedPartitionsAreRead(t *testing.T) {
 	f.request(&kmsg.CreatePartitionsRequest{Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: querytest.Topic, Count: 3}}})
 	gateway := querytest.Start(t, querytest.WithKafka(f.kafka.ListenAddrs()...))
 	gateway.Send(querytest.Spans(11, 30))
-	f.await(querytest.Totals, http.StatusOK, 40)
+	f.await(http.StatusOK, 40)
 	f.Flush()
 	assert.NotEmpty(t, f.bucket.Keys("partition-2/*.segment"))
 }
@@ -223,7 +223,7 @@ func TestAnUndecodableRecordIsSetAsideButANewerOneStopsItsPartition(t *testing.T
 	}
 	produce([]byte("rubbish"))
 	f.Send(querytest.Spans(1, 1))
-	f.await(querytest.Totals, http.StatusOK, 1)
+	f.await(http.StatusOK, 1)
 	assert.EqualValues(t, 1, rejected.Load())
 	kept, err := os.ReadFile(f.Files("rejected/*")[0])
 	require.NoError(t, err)
@@ -231,7 +231,7 @@ func TestAnUndecodableRecordIsSetAsideButANewerOneStopsItsPartition(t *testing.T
 
 	produce(encoding.AppendChecksum(encoding.Format{Magic: "SPRC", Version: 200}.Append(nil), 0))
 	f.Send(querytest.Spans(2, 1))
-	assert.Contains(t, f.await(querytest.Totals, http.StatusServiceUnavailable, -1).Detail, "upgrade Spaniel")
+	assert.Contains(t, f.await(http.StatusServiceUnavailable, -1).Detail, "upgrade Spaniel")
 	assert.Equal(t, 1, f.Ask(partly, everything).Count())
 	assert.EqualValues(t, 1, rejected.Load())
 }

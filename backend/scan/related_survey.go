@@ -17,7 +17,7 @@ type joining struct {
 	ctx    context.Context
 	source column.Source // as it is stored
 	traces *ids
-	memory loan
+	memory Loan
 }
 
 func (j *joining) hold(bytes int) error { return charge(&j.memory, bytes) }

@@ -20,18 +20,20 @@ func (o *openSource) Open(context.Context, func(int) error) (column.Source, func
 	return o.source, nil, nil
 }
 
-// loan is a share of a budget that is given back at once.
-type loan struct {
-	from Budget
+// Loan is a share of a budget that is given back at once.
+type Loan struct {
+	From Budget
 	used atomic.Int64
 }
 
-func (l *loan) Charge(bytes int) error {
+// Charge implements Budget.
+func (l *Loan) Charge(bytes int) error {
 	l.used.Add(int64(bytes))
-	return l.from.Charge(bytes)
+	return l.From.Charge(bytes)
 }
 
-func (l *loan) repay() { _ = l.from.Charge(-int(l.used.Swap(0))) } // giving back cannot fail
+// Repay gives back all that has been charged.
+func (l *Loan) Repay() { _ = l.From.Charge(-int(l.used.Swap(0))) } // giving back cannot fail
 
 // eachSource keeps each input open for a visit, which can so read on after its walks. The visit gets a job
 // of that input alone, whose budget is given back afterwards.
@@ -48,9 +50,9 @@ func eachSource(ctx context.Context, job Job, visit func(context.Context, column
 			var rowsRead int64
 			source, done, err := input.Open(ctx, func(bytes int) error { return charge(job.Budget, bytes) })
 			if err == nil {
-				one, budget := job, &loan{from: job.Budget}
+				one, budget := job, &Loan{From: job.Budget}
 				defer done()
-				defer budget.repay()
+				defer budget.Repay()
 				one.Inputs, one.Budget = []Input{&openSource{source}}, budget
 				rowsRead, err = visit(ctx, source, one)
 			}

@@ -154,7 +154,7 @@ func (w *walker) open(t *task) {
 // extend gives a task's source the columns that are not stored. For a survey it gives the report instead.
 func (w *walker) extend(t *task, source column.Source, hold func(bytes int) error) (column.Source, error) {
 	if w.relating != nil {
-		t.joining = &joining{relating: w.relating, ctx: w.ctx, source: source, memory: loan{from: w.Budget}}
+		t.joining = &joining{relating: w.relating, ctx: w.ctx, source: source, memory: Loan{From: w.Budget}}
 		if w.relating.step != answer {
 			report, err := t.joining.survey()
 			return reportSource(report), err
@@ -172,7 +172,7 @@ func (w *walker) extend(t *task, source column.Source, hold func(bytes int) erro
 
 func (t *task) close() {
 	if t.joining != nil {
-		t.joining.memory.repay()
+		t.joining.memory.Repay()
 	}
 	if t.underive != nil {
 		t.underive()

@@ -47,10 +47,7 @@ func exploring[R, T any](h routes,
 		if err != nil {
 			return fmt.Errorf("%w: %w", query.ErrUnparseable, err)
 		}
-		options, err := h.options(r, x.began)
-		if err != nil {
-			return err
-		}
+		options := h.options(r, x.began)
 		if x.request, err = parse(body, options); err != nil {
 			return err
 		}

@@ -43,10 +43,7 @@ func (h routes) createQuery(r *http.Request) (any, error) {
 		return field == "id" || field == "filter_combination" && string(value) == `"AND"`
 	})
 	q := saved.Query{Dataset: scope(r), Spec: jsonOf(spec)}
-	options, err := h.options(r, h.node.Now())
-	if err != nil {
-		return nil, err
-	}
+	options := h.options(r, h.node.Now())
 	if plan, err := query.Parse(q.Spec, options); err != nil {
 		return nil, err
 	} else if plan.Limit > query.DefaultLimit {

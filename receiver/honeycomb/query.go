@@ -16,7 +16,8 @@ import (
 
 func (h routes) query(w http.ResponseWriter, r *http.Request) error {
 	began := time.Now()
-	options, err := h.options(r, began)
+	options := h.options(r, began)
+	var err error
 	flag := func(name string, otherwise bool) bool {
 		value, wrong := api.Flag(r, name, otherwise)
 		err = cmp.Or(err, wrong)

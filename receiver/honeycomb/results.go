@@ -25,10 +25,7 @@ type resultRequest struct {
 
 // planRun gives the plan of a stored query, with its times and its derived columns fixed as they are now.
 func (h routes) planRun(r *http.Request, request resultRequest, result saved.Result) (*query.Plan, error) {
-	options, err := h.options(r, result.Created)
-	if err != nil {
-		return nil, err
-	}
+	options := h.options(r, result.Created)
 	wanted := func(disable *bool) bool { return disable != nil && !*disable }
 	options.Series, options.Totals, options.Other = !request.DisableSeries, wanted(request.DisableTotal), wanted(request.DisableOther)
 	spec := objectOf(result.Query.Spec)

@@ -58,6 +58,6 @@ func Register(router *api.Router, n *node.Node) {
 }
 
 // options gives what a request's URL and the stored derived columns say of its specification.
-func (h routes) options(r *http.Request, now time.Time) (query.Options, error) {
-	return query.Options{Dataset: r.PathValue("dataset"), Now: now, Stored: h.node.Saved.Schema().Expressions(scope(r))}, nil
+func (h routes) options(r *http.Request, now time.Time) query.Options {
+	return query.Options{Dataset: r.PathValue("dataset"), Now: now, Stored: h.node.Saved.Schema().Expressions(scope(r))}
 }
