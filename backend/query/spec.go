@@ -149,6 +149,8 @@ func appendOperand(values []event.Value, n node, test Test, idDigits int) []even
 	switch {
 	case isID && test == Equal:
 		return append(values, event.StringValue(id), event.StringValue(text))
+	case idDigits > 0 && test == Equal: // the Events API takes any text as an id
+		values = append(values, event.StringValue(event.IDOf(text, idDigits)))
 	case isID && test.OnText():
 		v = event.StringValue(strings.ToLower(text))
 	case isID:

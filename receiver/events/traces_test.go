@@ -96,6 +96,9 @@ func TestEventsWithTraceFieldsAreATrace(t *testing.T) {
 		}, fetch(t, node, traceHex))
 		assert.Equal(t, []map[string]any{{"COUNT": 7.0, "trace.trace_id": traceHex, "attribute.trace.trace_id": traceUUID}},
 			node.Results(`"breakdowns": ["trace.trace_id", "attribute.trace.trace_id"]`))
+		for column, sent := range map[string]string{"trace.trace_id": traceUUID, "trace.span_id": "root"} {
+			assert.Positive(t, node.Results(`"filters": [{"column": "` + column + `", "op": "=", "value": "` + sent + `"}]`)[0]["COUNT"], column)
+		}
 		node.Flush()
 	}
 }

@@ -117,7 +117,7 @@ func (p *parameters) tags(names ...string) (tags []tag) {
 // traceID gives the stored form of an id in hex or in base64.
 func (p *parameters) traceID(name, text string) string {
 	digits := event.IDDigits(event.TraceID)
-	if id, ok := event.NormalizeID(text, digits); ok {
+	if id, ok := event.NormalizeID(event.WithoutDashes(text), digits); ok {
 		return id
 	}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
