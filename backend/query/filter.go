@@ -10,26 +10,10 @@ const (
 
 var combinations = map[string]bool{"": false, "AND": false, "OR": true}
 
-// ParseFilters reads a JSON list of filters that must all hold. Errors are those of Parse, and name fields below path.
-func ParseFilters(list []byte, path string) (Filter, error) {
-	n, err := parseValue(list)
-	if err != nil {
-		return Filter{}, err
-	}
-	n.path = path
-	filter := Filter{Group: new(filterParser).list(n, 0)}
-	if *n.fault != nil {
-		return Filter{}, *n.fault
-	}
-	return filter, nil
-}
-
-// parseFilter reads the fields filters and filter_combination of an object.
-func parseFilter(object node) Filter { return new(filterParser).group(object, 0) }
-
 // filterParser counts the filters that it has read.
 type filterParser struct{ filters int }
 
+// group reads the fields filters and filter_combination of an object.
 func (p *filterParser) group(object node, depth int) Filter {
 	members := p.list(object.field("filters"), depth)
 	return Filter{Group: members, Any: oneOf(object.field("filter_combination"), combinations) && len(members) > 0}

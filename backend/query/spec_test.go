@@ -134,11 +134,6 @@ func TestGroupsNestUpToTheLimit(t *testing.T) {
 	assert.NoError(t, err)
 }
 
-func TestABareListOfFiltersNamesItsFaultsBelowAPath(t *testing.T) {
-	_, err := query.ParseFilters([]byte(`[{"filters":[{"column":"x"}]}]`), "selection")
-	assert.ErrorContains(t, err, "selection[0].filters[0].op: is required")
-}
-
 func TestAnOrderFindsItsOutputAsClientsSpellIt(t *testing.T) {
 	const outputs = `"calculations":[{"op":"COUNT","name":"a","filters":[` + exists + `]},{"op":"COUNT","name":"all"},
 		{"op":"P99.9","column":"x","name":"slow","filters":[` + exists + `]}],"formulas":[{"name":"f","expression":"$a"}]`

@@ -1,7 +1,6 @@
 package querytest
 
 import (
-	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -18,10 +17,8 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/cloud"
 	"github.com/spanieldb/spaniel/backend/node"
-	"github.com/spanieldb/spaniel/backend/query"
 	"github.com/spanieldb/spaniel/backend/segment"
 	"github.com/spanieldb/spaniel/internal/fakeaws"
-	"github.com/spanieldb/spaniel/receiver/honeycomb"
 )
 
 var (
@@ -182,32 +179,16 @@ func (r *round) store(it item) {
 	}
 }
 
-// ask gives the body of a reply. Only stored results have totals, and are many requests, so the node is asked for those directly.
-func (r *round) ask(q *request, asked string) []byte {
-	if !q.totals && !q.other {
-		status, body := r.server.Do(http.MethodPost, q.target(), jsonOf(q))
-		require.Equal(r.t, http.StatusOK, status, "%s\n%s", asked, body)
-		return []byte(body)
-	}
-	plan, err := query.Parse([]byte(jsonOf(q)), query.Options{Dataset: q.dataset, Series: q.series, Totals: q.totals, Other: q.other, Now: r.server.Now()})
-	require.NoError(r.t, err, asked)
-	result, err := r.server.Node.Query(r.t.Context(), plan, false)
-	require.NoError(r.t, err, asked)
-	defer result.Close()
-	var body bytes.Buffer
-	require.NoError(r.t, honeycomb.WriteResult(&body, plan, result, 0))
-	return body.Bytes()
-}
-
 func (r *round) checkQuery(q *request) {
-	asked := fmt.Sprintf("%s %s, totals %t, other %t", q.target(), jsonOf(q), q.totals, q.other)
+	asked := q.target() + " " + jsonOf(q)
+	status, body := r.server.Do(http.MethodPost, q.target(), jsonOf(q))
 	if r.columns[strings.ToLower(q.dataset)] == nil {
-		status, _ := r.server.Do(http.MethodPost, q.target(), jsonOf(q))
 		require.Equal(r.t, http.StatusNotFound, status, asked)
 		return
 	}
+	require.Equal(r.t, http.StatusOK, status, "%s\n%s", asked, body)
 	var got reply
-	require.NoError(r.t, json.Unmarshal(r.ask(q, asked), &got), asked)
+	require.NoError(r.t, json.Unmarshal([]byte(body), &got), asked)
 	require.NoError(r.t, q.check(&got, r.rows), asked)
 	if len(got.Data.Results) > 0 && got.Data.Results[0].Rows > 0 {
 		r.answered++

@@ -87,7 +87,7 @@ type having struct {
 const allDatasets = "__all__"
 
 func (q *request) target() string {
-	return fmt.Sprintf("/1/query/%s?series=%t", url.PathEscape(q.dataset), q.series)
+	return fmt.Sprintf("/1/query/%s?series=%t&totals=%t&other=%t", url.PathEscape(q.dataset), q.series, q.totals, q.other)
 }
 
 var (
