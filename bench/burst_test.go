@@ -78,7 +78,7 @@ func (r *replayer) recall(ctx context.Context, payload []byte) (recording, error
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	name := fmt.Sprint(len(t.Segments), t.Spec, t.Only)
+	name := fmt.Sprintf("%d %s %s", len(t.Segments), t.Spec, t.Only)
 	if recorded, ok := r.recorded[name]; ok {
 		return recorded, nil
 	}

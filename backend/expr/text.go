@@ -77,18 +77,18 @@ func compilePattern(text string) (_ *regexp.Regexp, steps int, _ error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	if steps = patternSteps(tree); steps > MaxTerms {
+	if steps = PatternSteps(tree); steps > MaxTerms {
 		return nil, 0, fmt.Errorf("with its repeats written out, it %w", errTooLarge)
 	}
 	pattern, err := regexp.Compile(text)
 	return pattern, steps, err
 }
 
-// patternSteps is about the length of a pattern's program.
-func patternSteps(tree *syntax.Regexp) int {
+// PatternSteps is about the length of a pattern's program.
+func PatternSteps(tree *syntax.Regexp) int {
 	steps := 0
 	for _, sub := range tree.Sub {
-		steps += patternSteps(sub)
+		steps += PatternSteps(sub)
 	}
 	switch tree.Op {
 	case syntax.OpLiteral:

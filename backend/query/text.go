@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/expr"
 )
 
 // Limits of a regular expression. Matching takes up to a step for each byte of a text and each instruction.
@@ -26,27 +27,12 @@ func parsePattern(column string, negated bool, n node) *Condition {
 		return c
 	}
 	tree, err := syntax.Parse(text, syntax.Perl)
-	if err == nil && instructions(tree) > MaxPatternInstructions {
+	if err == nil && expr.PatternSteps(tree) > MaxPatternInstructions {
 		n.fail(Invalid, "has more than %d parts once its repeats are written out", MaxPatternInstructions)
 	} else if c.pattern, err = regexp.Compile(text); err != nil {
 		n.fail(Invalid, "%v", err)
 	}
 	return c
-}
-
-// instructions is about the size of a compiled expression, found without compiling it.
-func instructions(re *syntax.Regexp) int {
-	size := 0
-	for _, sub := range re.Sub {
-		size += instructions(sub)
-	}
-	switch re.Op {
-	case syntax.OpLiteral:
-		return len(re.Rune)
-	case syntax.OpRepeat:
-		return size * max(re.Min, re.Max, 1)
-	}
-	return size + 1
 }
 
 // hasElement reports whether a text is a JSON array, of which an element equals the condition's value.
