@@ -25,8 +25,9 @@ const replyTime = time.Minute
 // Router is a ServeMux whose errors are problem documents.
 type Router struct {
 	*http.ServeMux
-	logger  *zap.Logger
-	timeout time.Duration
+	logger   *zap.Logger
+	timeout  time.Duration
+	patterns []string
 	// OnQuery, unless nil, is told of each request that reached the engine, once it has been answered.
 	OnQuery func(Query)
 }
@@ -79,6 +80,15 @@ func (router *Router) Add(route Route) {
 		}
 	})
 }
+
+// HandleFunc adds a route that has no deadline, and whose parameters are not checked.
+func (router *Router) HandleFunc(pattern string, handler http.HandlerFunc) {
+	router.patterns = append(router.patterns, pattern)
+	router.Handle(pattern, handler)
+}
+
+// Patterns lists the routes that Add and HandleFunc have added.
+func (router *Router) Patterns() []string { return slices.Clone(router.patterns) }
 
 // RunDetached does work for a request that has been answered, as a route would: with its deadline, its trace and its log.
 // It gives the problem, or nil. The work has no server to recover for it, so a panic is a problem too.
