@@ -17,6 +17,7 @@ import (
 	"github.com/spanieldb/spaniel/receiver/api"
 	"github.com/spanieldb/spaniel/receiver/honeycomb"
 	"github.com/spanieldb/spaniel/receiver/jaeger"
+	"github.com/spanieldb/spaniel/receiver/openapi"
 )
 
 // drainTime is how long requests may go on after Shutdown, before they are cancelled.
@@ -79,6 +80,7 @@ func (r *queryReceiver) newServer(ctx context.Context, host component.Host, stor
 	}
 	honeycomb.Register(routes, storage.Node())
 	jaeger.Register(routes, storage.Node().Engine)
+	openapi.Register(routes)
 	routes.HandleFunc("GET "+healthPath, func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, storage, true) })
 
 	config := r.config.Server
