@@ -62,11 +62,12 @@ func (p *Plan) addCalculation(n node, filters *filterParser) {
 			name.fail(Missing, "is required when a calculation has its own filters")
 		}
 	}
-	if name.text() != "" {
+	switch {
+	case name.text() != "":
 		c.Label = p.newName(name)
-	} else if slices.Contains(p.Calculations, c) {
+	case slices.Contains(p.Calculations, c):
 		return
-	} else if p.output(c.Label) >= 0 {
+	case p.output(c.Label) >= 0:
 		n.fail(Invalid, "%q is also the name of an earlier calculation", c.Label)
 	}
 	p.Calculations = append(p.Calculations, c)
