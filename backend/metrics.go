@@ -36,22 +36,24 @@ func label(key, value string) metric.MeasurementOption {
 
 // observe has the gauges read from a node until the telemetry shuts down.
 func (m metrics) observe(n *node.Node) error {
-	eachPartition := func(observe func(node.PartitionStatus, metric.ObserveOption)) error {
+	eachPartition := func(observe func(node.PartitionStatus, metric.ObserveOption)) {
 		partitions, _ := n.Status()
 		for index, p := range partitions {
 			observe(p, metric.WithAttributes(attribute.Int("partition", index)))
 		}
-		return nil
 	}
 	return errors.Join(
 		m.RegisterSpanielGapsCallback(func(_ context.Context, o metric.Int64Observer) error {
-			return eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Gaps, partition) })
+			eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Gaps, partition) })
+			return nil
 		}),
 		m.RegisterSpanielLagRecordsCallback(func(_ context.Context, o metric.Int64Observer) error {
-			return eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Behind, partition) })
+			eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Behind, partition) })
+			return nil
 		}),
 		m.RegisterSpanielStalenessCallback(func(_ context.Context, o metric.Float64Observer) error {
-			return eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Lag.Seconds(), partition) })
+			eachPartition(func(p node.PartitionStatus, partition metric.ObserveOption) { o.Observe(p.Lag.Seconds(), partition) })
+			return nil
 		}),
 		m.RegisterSpanielStoredBytesCallback(func(_ context.Context, o metric.Int64Observer) error {
 			partitions, cached := n.Status()

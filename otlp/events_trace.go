@@ -59,6 +59,7 @@ func (f *Flattener) playing(fields []name) event.Value {
 func (f *Flattener) endEvent(record plog.LogRecord, roles *traceRoles) (trace string) {
 	time := cmp.Or(record.Timestamp(), record.ObservedTimestamp())
 	if storedID(f.playing(roles[traceIDRole]), traceID) == "" {
+		f.vacate(traceID) // or all such events would be one trace
 		f.endRow(event.Loose, uint64(time))
 		return ""
 	}

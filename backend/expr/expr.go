@@ -30,6 +30,11 @@ func newCall(f *function, args ...*Expr) *Expr {
 	return e
 }
 
+// HasPattern reports whether a regular expression is part of it.
+func (e *Expr) HasPattern() bool {
+	return e.call != nil && e.call.extraTerms > 0 || slices.ContainsFunc(e.args, (*Expr).HasPattern)
+}
+
 func (e *Expr) isLiteral() bool { return e.call == nil && e.column == "" }
 
 // Columns lists the columns that the expression reads, each once, in order of name.

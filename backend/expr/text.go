@@ -123,5 +123,11 @@ func regCount(pattern *regexp.Regexp, v event.Value) event.Value {
 	if v.Kind() != event.String {
 		return event.IntValue(0)
 	}
-	return event.IntValue(int64(len(pattern.FindAllStringIndex(v.Str, -1))))
+	// Finding each match may read all that follows it, and nothing can interrupt that.
+	const maxWork = 1 << 28
+	most := maxWork / (len(v.Str) + 1)
+	if matches := len(pattern.FindAllStringIndex(v.Str, most+1)); matches <= most {
+		return event.IntValue(int64(matches))
+	}
+	return event.Value{}
 }

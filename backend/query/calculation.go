@@ -118,6 +118,9 @@ func (p *Plan) parseFormulas(list node) {
 			source.fail(Invalid, "%v", err)
 			return
 		}
+		if f.expression.HasPattern() { // it would run for each group and bucket, where no deadline is checked
+			source.fail(Invalid, "a formula works on numbers, and cannot have a regular expression")
+		}
 		for _, name := range f.expression.Columns() {
 			if f.inputs[name] = p.output(name); event.IsHidden(name) {
 				source.fail(Invalid, "a formula sees a group, and so has no row's time")

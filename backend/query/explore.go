@@ -50,6 +50,9 @@ func (d *draft) parse(request node, options Options) (*Plan, error) {
 	if *request.fault != nil {
 		return nil, *request.fault
 	}
+	if names, _ := d.fields["breakdowns"].([]string); slices.Contains(names, "COUNT") && d.fields["calculations"] == nil {
+		d.fields["calculations"] = []map[string]string{{"op": "COUNT", "name": "COUNT of rows"}} // to leave the column its name
+	}
 	spec, _ := json.Marshal(d.fields) // it cannot fail on what it has decoded
 	options.Series = false
 	plan, err := Parse(spec, options)

@@ -160,7 +160,7 @@ func (p *Plan) Asked(r *Relation) *Plan {
 // Matching selects the spans that match a relation.
 func (p *Plan) Matching(r *Relation) *Plan {
 	matching := p.Asked(r)
-	group := []Filter{{Condition: NewCondition(event.AnnotationType, Exists, true)}}
+	group := []Filter{{Condition: NewCondition(event.AnnotationType, Exists, true)}, {Condition: NewCondition(event.Duration, Exists, false)}}
 	if r.Prefix == "root." {
 		group = append(group, Filter{Condition: NewCondition(event.ParentID, Exists, true)})
 	}

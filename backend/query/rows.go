@@ -90,7 +90,10 @@ func ParseRows(body []byte, options Options) (*Rows, error) {
 	if *spec.fault != nil {
 		return nil, *spec.fault
 	}
-	return r, nil
+	if r.After != nil { // joins read the plan's specification again, which must so have the cursor's time range
+		r.Plan, err = r.Plan.during(r.Plan.Grid)
+	}
+	return r, err
 }
 
 func (r *Rows) parseOrders(list node, d *draft) {

@@ -65,7 +65,6 @@ func (l *layout) newReading(leadIn bool) *reading {
 
 func aggregate(ctx context.Context, job Job, l *layout, leadIn bool) (*Partial, Report, error) {
 	r := l.newReading(leadIn)
-	l.filter.stopped = ctx.Err
 	workers, sinks := make([]*aggregating, job.Workers), make([]sink, job.Workers)
 	for i := range workers {
 		p, err := NewPartial(job)

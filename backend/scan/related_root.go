@@ -15,8 +15,8 @@ func usesReserved(plan *query.Plan) bool {
 	return slices.ContainsFunc(plan.StoredUses(), func(u query.Use) bool { return u.Column == query.IsRoot || query.Unescape(u.Column) != u.Column })
 }
 
-// rootColumns is a column that a root has, and two that it lacks.
-var rootColumns = []string{event.TraceID, event.ParentID, event.AnnotationType}
+// rootColumns is two columns that a root has, and two that it lacks.
+var rootColumns = []string{event.TraceID, event.Duration, event.ParentID, event.AnnotationType}
 
 func (s reservedSource) MayHave(name, text string) (bool, error) {
 	if name == query.IsRoot {
@@ -42,7 +42,7 @@ func (s reservedSource) Column(name string) (_ *column.Column, err error) {
 		return s.Source.Column(query.Unescape(name))
 	}
 	const no, yes = 1, 2
-	var from [3]*column.Column
+	var from [4]*column.Column
 	for i, name := range rootColumns {
 		if from[i], err = s.Source.Column(name); err != nil {
 			return nil, err
@@ -52,7 +52,7 @@ func (s reservedSource) Column(name string) (_ *column.Column, err error) {
 	for block := range blocks {
 		roots := all
 		for i, tested := range from {
-			roots = min(roots, presence(tested.Summary(block)).negated(i > 0))
+			roots = min(roots, presence(tested.Summary(block)).negated(i > 1))
 		}
 		c.Parts = append(c.Parts, constantPart(block, no+uint64(bit(roots == all))))
 		if roots == some {
@@ -70,7 +70,7 @@ func (s reservedSource) Column(name string) (_ *column.Column, err error) {
 				return err
 			}
 			for row, code := range vectors[0].Codes {
-				out[row] = min(out[row], no+bit((code == 0) == (i > 0)))
+				out[row] = min(out[row], no+bit((code == 0) == (i > 1)))
 			}
 		}
 		return nil

@@ -107,6 +107,7 @@ type walker struct {
 
 // walk feeds the job's rows to the sinks, with one worker for each.
 func walk(ctx context.Context, job Job, l *layout, sinks []sink) (_ Report, err error) {
+	l.filter.stopped = ctx.Err
 	w := &walker{Job: job, layout: l, reserved: usesReserved(job.Plan)}
 	if job.Related != nil || len(job.Plan.Relations) > 0 {
 		m := meter{budget: job.Budget}

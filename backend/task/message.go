@@ -47,11 +47,12 @@ func Pack(ctx context.Context, bucket blob.Store, body []byte, inlineBytes int) 
 // ParseMessage reads a payload, which must be of this version.
 // A burst parses hundreds at once, and this decoder is several times faster than encoding/json on long strings.
 func ParseMessage(payload []byte) (m Message, err error) {
-	if json.Unmarshal(payload, &m) != nil || m.Version == 0 {
+	switch {
+	case json.Unmarshal(payload, &m) != nil || m.Version == 0:
 		return m, fmt.Errorf("not a message of Spaniel's: %.300s", payload)
-	} else if m.Version != Version {
+	case m.Version != Version:
 		return m, fmt.Errorf("%w (versions %d and %d)", ErrVersion, m.Version, Version)
-	} else if m.Spilled != "" && !spillKey.MatchString(m.Spilled) {
+	case m.Spilled != "" && !spillKey.MatchString(m.Spilled):
 		return Message{}, fmt.Errorf("%q is not the key of a spilled message", m.Spilled)
 	}
 	return m, nil

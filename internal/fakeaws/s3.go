@@ -23,7 +23,10 @@ import (
 )
 
 // The bucket that an S3 has, and the prefix that its Options name.
-const Bucket, Prefix = "events", "spaniel/data"
+const (
+	Bucket = "events"
+	Prefix = "spaniel/data"
+)
 
 // isolate keeps the SDK from the developer's account and from the metadata service.
 var isolate = sync.OnceFunc(func() {

@@ -125,7 +125,7 @@ func (r *round) checkRows(a asker) {
 		for _, o := range orders {
 			order = cmp.Or(order, compareOrNull(x.fields[o["column"]], y.fields[o["column"]], o["order"]))
 		}
-		return cmp.Or(order, compareOrNull(x.second, y.second, byTime), compareOrNull(int64(x.nanos), int64(y.nanos), byTime))
+		return cmp.Or(order, compareOrNull(x.second, y.second, byTime), compareOrNull(x.nanos, y.nanos, byTime))
 	}
 	show := func(stored row) string {
 		data := map[string]any{}

@@ -68,7 +68,7 @@ func (a asker) relate(q *request) {
 }
 
 func isSpan(r row) bool {
-	return r.fields["trace.trace_id"] != nil && r.fields["meta.annotation_type"] == nil
+	return r.fields["trace.trace_id"] != nil && r.fields["duration_ms"] != nil && r.fields["meta.annotation_type"] == nil
 }
 
 func markRoots(rows []row) (marked []row) {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"runtime"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -46,10 +47,13 @@ type Intake struct {
 	// Dataset gives what has been said of the dataset with a slug.
 	Dataset func(ctx context.Context, slug string) saved.Dataset
 	Now     func() time.Time
+
+	large chan struct{} // has a place for each large request that may be in memory
 }
 
 // Register adds the routes. The exporter's timeout bounds them, and not that of queries.
 func Register(router *api.Router, in Intake) {
+	in.large = make(chan struct{}, runtime.GOMAXPROCS(0))
 	router.Add(api.Route{Pattern: "POST " + EventPath + "{dataset}", Serve: in.serveEvent, Unhurried: true, WriteProblem: writeProblem})
 	router.Add(api.Route{Pattern: "POST " + BatchPath + "{dataset}", Serve: in.serveBatch, Unhurried: true, WriteProblem: writeProblem})
 }
@@ -113,6 +117,9 @@ func (in Intake) take(r *http.Request, read func(*decoder) error) error {
 	if err != nil {
 		return err
 	}
+	body := &turnTaking{ReadCloser: r.Body, ctx: r.Context(), places: in.large}
+	defer body.leave()
+	r.Body = body
 	logs, records := otlp.NewEvents(dataset)
 	if err := decode(r, &decoder{now: pcommon.NewTimestampFromTime(in.Now()), records: records, keys: map[string]string{}}, read); err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.As(err, new(*api.Problem)) {

@@ -51,7 +51,7 @@ func exploring[R, T any](h routes,
 		if x.request, err = parse(body, options); err != nil {
 			return err
 		}
-		if x.Explored, err = find(r.Context(), x.request, allowPartial); err != nil {
+		if x.Explored, err = find(cacheContext(r), x.request, allowPartial); err != nil {
 			return err
 		}
 		defer x.Close()
