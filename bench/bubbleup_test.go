@@ -13,7 +13,7 @@ import (
 // BenchmarkBubbleUp compares the slow spans among ten million on disk with the rest. It times rows and values on them too.
 func BenchmarkBubbleUp(b *testing.B) {
 	const spans = 10_000_000
-	s := querytest.Start(b)
+	s := startNode(b)
 	load(s, spans)
 	s.Flush()
 	all := querytest.AllTime(`"filters":[{"column":"span.kind","op":"exists"}]`)

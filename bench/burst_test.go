@@ -107,7 +107,7 @@ type simulation struct {
 func simulate(t testing.TB, spans int, model delays) *simulation {
 	s := &simulation{t: t, bucket: fakeaws.StartS3(t)}
 	function := &replayer{delays: model, runner: s.bucket.Runner(), recorded: map[string]recording{}}
-	s.Server = querytest.Start(t, querytest.WithBucket(s.bucket, 0), querytest.WithLambda(fakeaws.StartLambda(t, function), 1), oneSegment)
+	s.Server = startNode(t, querytest.WithBucket(s.bucket, 0), querytest.WithLambda(fakeaws.StartLambda(t, function), 1), oneSegment)
 	load(s.Server, spans)
 	s.Flush()
 	function.key = s.bucket.Keys("*/*.segment")[0]

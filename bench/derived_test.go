@@ -19,7 +19,7 @@ func BenchmarkDerived(b *testing.B) {
 		average = `"calculations":[{"op":"AVG","column":"x"},{"op":"COUNT"}],"breakdowns":["service.name"]`
 		grouped = `"breakdowns":["x"],"limit":20`
 	)
-	s := querytest.Start(b, oneSegment, func(o *node.Options) { o.Engine.ResultCacheBytes = 0 })
+	s := startNode(b, oneSegment, func(o *node.Options) { o.Engine.ResultCacheBytes = 0 })
 	load(s, fullSegment)
 	s.Flush()
 	for _, q := range []struct{ name, expression, use string }{

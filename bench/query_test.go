@@ -16,7 +16,7 @@ func BenchmarkIngest(b *testing.B) {
 	requests := slices.Collect(traffic(200_000, time.Minute))
 	spans := 0
 	for b.Loop() {
-		s := querytest.Start(b)
+		s := startNode(b)
 		for _, traces := range requests {
 			s.Send(traces)
 			spans += traces.SpanCount()
@@ -29,7 +29,7 @@ func BenchmarkIngest(b *testing.B) {
 
 // BenchmarkQuery runs on a million spans. The bucket is a stand-in in this process, so it adds work but no waiting.
 func BenchmarkQuery(b *testing.B) {
-	s := querytest.Start(b, oneSegment)
+	s := startNode(b, oneSegment)
 	load(s, fullSegment)
 	for _, tier := range []struct {
 		name  string

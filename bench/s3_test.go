@@ -30,7 +30,7 @@ const twoColumns = `{"start_time":1700000000,"time_range":86400,"breakdowns":["n
 // coldQuery gives what a query of two columns, with its series, fetches of one segment with nothing cached.
 func coldQuery(t testing.TB, spans int) (gets int, share float64) {
 	bucket := fakeaws.StartS3(t)
-	s := querytest.Start(t, querytest.WithBucket(bucket, 0), oneSegment)
+	s := startNode(t, querytest.WithBucket(bucket, 0), oneSegment)
 	load(s, spans)
 	s.Flush()
 	s.Restart()
@@ -59,7 +59,7 @@ func TestATwoColumnQueryFetchesLittleInFewRequests(t *testing.T) {
 func coldLookups(t testing.TB, segments int) (mean float64, most int) {
 	const lookups, spansEach = 50, 3000
 	bucket := fakeaws.StartS3(t)
-	s := querytest.Start(t, querytest.WithBucket(bucket, 0), func(o *node.Options) { o.Store.SegmentRows, o.Ingest.Window.Spans = 1, 1 })
+	s := startNode(t, querytest.WithBucket(bucket, 0), func(o *node.Options) { o.Store.SegmentRows, o.Ingest.Window.Spans = 1, 1 })
 	var ids []string
 	for traces := range traffic(math.MaxInt, spansEach*time.Second/30) {
 		s.Send(traces)

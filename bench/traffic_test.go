@@ -4,6 +4,7 @@ package bench
 
 import (
 	"iter"
+	"testing"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -28,6 +29,11 @@ func traffic(spans int, stretch time.Duration) iter.Seq[ptrace.Traces] {
 			}
 		}
 	}
+}
+
+// startNode keeps no partial results, so that a query that is repeated does its work each time.
+func startNode(t testing.TB, changes ...func(*node.Options)) *querytest.Server {
+	return querytest.Start(t, append(changes, func(o *node.Options) { o.Engine.ResultCacheBytes = 0 })...)
 }
 
 func load(s *querytest.Server, spans int) {
