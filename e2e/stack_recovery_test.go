@@ -50,6 +50,7 @@ func testDiskLoss(t *testing.T, servers *stack.Stack) {
 	require.Positive(t, trimmed, "Kafka alone could have restored the node")
 	s.node.flush()
 	s.replaceNode(stack.FromS3())
+	s.node.flush() // it allows larger segments, and one that it merges is on disk until it is published
 	assert.Equal(t, []string{"s3"}, s.node.ask(overAllTime()).tiers())
 	(&crashRun{server: s.node, batches: int(load.batches.Load())}).requireAcknowledgedOnce(0)
 	t.Logf("%d disks lost under load; %d spans; %d records deleted from Kafka", rounds+rounds/startKillEvery, load.batches.Load()*spansPerBatch, trimmed)
