@@ -38,7 +38,10 @@ type Report struct {
 type share struct {
 	index, from, to int // it has the segments from from up to to
 
+	whole *share // the share that this is a half of, or nil
+
 	// The run's lock guards these.
+	halves             []*share // which race it
 	attempts, inFlight int
 	lastStart          time.Time // of its newest call; zero while that waits for its turn
 	answered           bool      // a call has succeeded, though its result may be waiting to be merged
@@ -53,7 +56,7 @@ type run struct {
 	template  task.Task
 	allowance *Allowance
 	merge     func(task.Result) error
-	shares    []*share
+	tasks     int // the first shares, before any is halved
 	merging   chan struct{}
 	finished  chan struct{} // closed once every share is merged or left
 
@@ -61,10 +64,11 @@ type run struct {
 	mergeMu sync.RWMutex
 
 	mu           sync.Mutex
+	shares       []*share
 	report       Report
 	times        []time.Duration // of the first call that succeeded, for each share that has one
-	unfinished   int
-	lastProgress time.Time // or the first call that was throttled
+	unfinished   int             // segments
+	lastProgress time.Time       // or the first call that was throttled
 }
 
 // Run splits a task, and passes merge the result of each share of it once. merge may be called concurrently,
@@ -75,7 +79,7 @@ func (c *Caller) Run(ctx context.Context, a *Allowance, t task.Task, merge func(
 		merging: make(chan struct{}, mergesAtOnce), finished: make(chan struct{}),
 	}
 	r.ctx, r.fail = context.WithCancelCause(ctx)
-	r.template.InlineBytes, r.unfinished = replyBytes/r.atOnce(), len(r.shares)
+	r.template.InlineBytes, r.unfinished, r.tasks = replyBytes/r.atOnce(), len(t.Segments), len(r.shares)
 	r.mu.Lock()
 	for _, s := range r.shares {
 		r.launch(s)
@@ -121,27 +125,6 @@ func (r *run) await() error {
 			return context.Cause(r.ctx)
 		case <-ticker.C:
 			r.raceStragglers()
-		}
-	}
-}
-
-// raceStragglers sends tasks again once 90% are done, if they have run for longer than most took.
-// Before that it races only those that are far behind, which matters where the tasks are few.
-func (r *run) raceStragglers() {
-	const farBehind = 2
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if 2*len(r.times) < len(r.shares) {
-		return
-	}
-	slices.Sort(r.times)
-	usual := r.times[len(r.times)/2]
-	if len(r.shares)-len(r.times) > len(r.shares)/10 {
-		usual *= farBehind
-	}
-	for _, s := range r.shares {
-		if !s.settled && !s.answered && s.attempts < maxAttempts && !s.lastStart.IsZero() && time.Since(s.lastStart) > usual {
-			r.launch(s)
 		}
 	}
 }
@@ -203,7 +186,9 @@ func (r *run) note(s *share, call Call) (again bool) {
 		r.report.Calls = append(r.report.Calls, call)
 	}
 	if call.Outcome == Succeeded && !s.answered {
-		s.answered, r.times = true, append(r.times, call.Time())
+		if s.answered = true; s.whole == nil {
+			r.times = append(r.times, call.Time())
+		}
 	}
 	if call.Outcome != Throttled || r.lastProgress.IsZero() {
 		r.lastProgress = time.Now()
@@ -257,7 +242,7 @@ func (r *run) take(s *share, reply task.Message) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.finish()
+	r.finish(s)
 	return nil
 }
 
@@ -267,13 +252,13 @@ func (r *run) win(s *share) bool {
 	if s.settled {
 		return false
 	}
-	s.settled = true
+	s.settle()
 	return true
 }
 
 // finish counts a share as merged or left. The caller holds the lock.
-func (r *run) finish() {
-	if r.unfinished--; r.unfinished == 0 {
+func (r *run) finish(s *share) {
+	if r.unfinished -= s.to - s.from; r.unfinished == 0 {
 		close(r.finished)
 	}
 }
@@ -283,14 +268,15 @@ func (r *run) endAttempt(s *share, err error, mayRetry bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch s.inFlight--; {
-	case s.settled || s.inFlight > 0 || r.ctx.Err() != nil:
+	case s.settled || s.inFlight > 0 || s.halves != nil || r.ctx.Err() != nil:
 	case mayRetry && s.attempts < maxAttempts-1:
 		r.launch(s)
 	default:
 		for i := s.from; i < s.to; i++ {
 			r.report.Left = append(r.report.Left, i)
 		}
-		s.settled, r.report.Reason = true, err
-		r.finish()
+		s.settle()
+		r.report.Reason = err
+		r.finish(s)
 	}
 }

@@ -159,6 +159,20 @@ func TestStragglersAreRacedSoonerOnceNearlyAllAreDone(t *testing.T) {
 	}
 }
 
+func TestAStragglerOfSeveralSegmentsIsRacedInHalves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(first, call int) (time.Duration, error) {
+			if first == 0 && call == 1 {
+				return 30 * usual, nil
+			}
+			return usual, nil
+		})
+		_, took := r.run(400)
+		assert.EqualValues(t, 2, took/usual)
+		assert.Equal(t, []int{2, 0, 1, 0}, []int{r.calls[0], r.calls[1], r.calls[2], r.calls[3]})
+	})
+}
+
 func TestThrottledCallsAreMadeAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 
