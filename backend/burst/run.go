@@ -14,7 +14,7 @@ import (
 const (
 	// maxTaskRows take a function some ten seconds for a few columns.
 	maxTaskRows = 128 << 20
-	// maxAttempts bounds the calls, other than throttled ones, for one task: the first, retries and races.
+	// maxAttempts bounds the calls, other than throttled ones, for one share: the first, retries and races.
 	maxAttempts = 3
 	// replyBytes bounds the inline replies that are in flight or wait to be merged. Larger ones wait in the bucket.
 	replyBytes = 256 << 20

@@ -69,9 +69,6 @@ func (c *Child) await(ctx context.Context, ready func(*Child) bool) error {
 	}
 }
 
-// PID is the id of the process.
-func (c *Child) PID() int { return c.command.Process.Pid }
-
 // Output is what the program has printed so far.
 func (c *Child) Output() string { return c.output.String() }
 
