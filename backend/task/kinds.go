@@ -19,6 +19,11 @@ func (t *Task) parse() (*query.Plan, scanner, error) {
 	case Aggregate:
 		plan, err := query.Parse(t.Spec, t.Options)
 		return plan, func(ctx context.Context, job scan.Job) (partial, scan.Report, error) { return scan.Aggregate(ctx, job) }, err
+	case FindExamples:
+		plan, err := query.Parse(t.Spec, t.Options)
+		return plan, func(ctx context.Context, job scan.Job) (partial, scan.Report, error) {
+			return scan.FindExamples(ctx, job)
+		}, err
 	case RankRows, FetchRows:
 		request, err := query.ParseRows(t.Spec, t.Options)
 		if err != nil {

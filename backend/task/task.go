@@ -10,7 +10,7 @@ import (
 
 // Version must be the same at both ends. It goes up with any change to a task, to a result,
 // to what a specification means, or to the segments that can be read.
-const Version = 2
+const Version = 3
 
 var (
 	taskFormat   = encoding.Format{Magic: "SPTK", Version: Version}
@@ -22,16 +22,17 @@ type Kind string
 
 // The kinds, each of which is named after its function in scan.
 const (
-	Aggregate Kind = ""
-	RankRows  Kind = "rank rows"
-	FetchRows Kind = "fetch rows"
-	Compare   Kind = "compare"
+	Aggregate    Kind = ""
+	RankRows     Kind = "rank rows"
+	FetchRows    Kind = "fetch rows"
+	Compare      Kind = "compare"
+	FindExamples Kind = "find examples"
 )
 
 // Task asks for the partial result of a query over some segments.
 type Task struct {
 	Kind Kind `json:"kind,omitempty"`
-	// Spec is that of a plan for Aggregate, and otherwise the body of the request.
+	// Spec is that of a plan for Aggregate and FindExamples, and otherwise the body of the request.
 	Spec    []byte        `json:"spec"`
 	Options query.Options `json:"options"`
 	// Only and Related are as in scan.Job.
