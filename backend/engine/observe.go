@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/scan"
 )
 
 // Observation is what a query or a trace lookup did, whether or not it gave an answer.
@@ -25,3 +26,9 @@ func (v *view) show(ctx context.Context, plan *query.Plan) {
 		*o = Observation{plan, v.Coverage}
 	}
 }
+
+// Progress counts the rows that a request has scanned so far.
+type Progress = scan.Progress
+
+// WithProgress gives a context whose queries report to p.
+func WithProgress(ctx context.Context, p *Progress) context.Context { return scan.WithProgress(ctx, p) }

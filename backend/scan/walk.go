@@ -117,6 +117,7 @@ func walk(ctx context.Context, job Job, l *layout, sinks []sink) (_ Report, err 
 		}
 		w.ReadAhead /= 4 // a source that is open holds its joins
 	}
+	ProgressOf(ctx).Add(0, RowsOf(job.Inputs...))
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
 	var workers sync.WaitGroup
@@ -243,6 +244,7 @@ func (w *walker) leave(t *task, rowsRead int64, err error) {
 	}
 	if t.workers--; t.workers == 0 {
 		t.close()
+		ProgressOf(w.ctx).Add(RowsOf(t.input), 0)
 	}
 }
 
