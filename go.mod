@@ -2,6 +2,8 @@ module github.com/spanieldb/spaniel
 
 go 1.26.8
 
+ignore ./receiver/ui/web
+
 tool (
 	go.opentelemetry.io/collector/cmd/builder
 	go.opentelemetry.io/collector/cmd/mdatagen

@@ -18,6 +18,7 @@ import (
 	"github.com/spanieldb/spaniel/receiver/honeycomb"
 	"github.com/spanieldb/spaniel/receiver/jaeger"
 	"github.com/spanieldb/spaniel/receiver/openapi"
+	"github.com/spanieldb/spaniel/receiver/ui"
 )
 
 // drainTime is how long requests may go on after Shutdown, before they are cancelled.
@@ -92,10 +93,10 @@ func (r *queryReceiver) newServer(ctx context.Context, host component.Host, stor
 		return nil, err
 	}
 	if config.Auth.HasValue() {
-		server.Handler = teamAsBearer(openHealth(server.Handler, storage))
+		server.Handler = ui.Before(teamAsBearer(openHealth(server.Handler, storage)))
 		return server, nil
 	}
-	server.Handler, err = localOnly(server.Handler, config.CORS.Get())
+	server.Handler, err = localOnly(ui.Before(server.Handler), config.CORS.Get())
 	return server, err
 }
 

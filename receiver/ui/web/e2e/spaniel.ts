@@ -1,0 +1,78 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { gunzipSync } from "node:zlib";
+
+const ROOT = resolve(import.meta.dirname, "../../../..");
+const BINARY = process.env.SPANIEL_BINARY ?? join(ROOT, "bin/spaniel");
+
+/** The path of a capture of real traces, if this machine has them. */
+export function capture(name: string): string | undefined {
+  const path = join(process.env.SPANIEL_TRACES ?? join(ROOT, "../shared/traces"), `${name}.jsonl.gz`);
+  return existsSync(path) ? path : undefined;
+}
+
+async function freePorts(count: number): Promise<number[]> {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => (server.address() as AddressInfo).port);
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports;
+}
+
+/** A real bin/spaniel, on free ports and an empty folder. */
+export class Spaniel {
+  private output = "";
+
+  private constructor(
+    /** The UI's address, with its last slash. */
+    readonly url: string,
+    private readonly otlpUrl: string,
+    readonly folder: string,
+    private readonly child: ChildProcess,
+  ) {
+    for (const stream of [child.stdout, child.stderr]) stream?.on("data", (text: Buffer) => (this.output += text.toString()));
+  }
+
+  /** Starts it with config/local.yaml, and any YAML to merge over that. */
+  static async start(yaml = "{}"): Promise<Spaniel> {
+    const [grpc, http, query] = (await freePorts(3)).map((port) => `127.0.0.1:${port}`);
+    const ports = { receivers: { otlp: { protocols: { grpc: { endpoint: grpc }, http: { endpoint: http } } }, spaniel_query: { endpoint: query } } };
+    const configs = [join(ROOT, "config/local.yaml"), `yaml:${JSON.stringify(ports)}`, `yaml:${yaml}`];
+    const folder = mkdtempSync(join(tmpdir(), "spaniel-ui-"));
+    const env = { ...process.env, SPANIEL_DATA_DIR: folder, AWS_EC2_METADATA_DISABLED: "true" };
+    const child = spawn(BINARY, configs.map((config) => `--config=${config}`), { env });
+    await once(child, "spawn");
+    const spaniel = new Spaniel(`http://${query}/`, `http://${http}/`, folder, child);
+    while (!(await fetch(`${spaniel.url}healthz`).catch(() => undefined))?.ok) {
+      if (child.exitCode !== null) throw new Error(`spaniel has ended:\n${spaniel.output}`);
+      await sleep(50);
+    }
+    return spaniel;
+  }
+
+  async stop(): Promise<void> {
+    if (this.child.kill()) await once(this.child, "exit");
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** Sends OTLP JSON requests, as objects or text, and returns once queries see them. */
+  async send(signal: "traces" | "logs", ...requests: (object | string)[]): Promise<void> {
+    for (const request of requests) await post(`${this.otlpUrl}v1/${signal}`, typeof request === "string" ? request : JSON.stringify(request));
+    await post(`${this.url}1/admin/flush`);
+  }
+
+  async sendCapture(path: string): Promise<void> {
+    await this.send("traces", ...gunzipSync(readFileSync(path)).toString().split("\n").filter(Boolean));
+  }
+}
+
+export async function post(url: string, body?: string): Promise<Response> {
+  const response = await fetch(url, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+  if (!response.ok) throw new Error(`${url}: ${response.status} ${await response.text()}`);
+  return response;
+}

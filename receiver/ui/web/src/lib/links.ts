@@ -1,0 +1,36 @@
+import { ALL_DATASETS } from "../api/client";
+import type { Condition, Spec, Value } from "../api/types";
+import { link } from "./router";
+import { rangeParams, type TimeRange } from "./timeRange";
+
+/** Leaves out span events, links and logs. */
+export const SPANS_ONLY: Condition = { column: "span.kind", op: "exists" };
+
+export const DEFAULT_SPEC = {
+  calculations: [{ op: "HEATMAP", column: "duration_ms" }, { op: "COUNT" }],
+  filters: [SPANS_ONLY],
+} satisfies Spec;
+
+/** Keeps the rows that have this value, or with null those that have none. */
+export function equals(column: string, value: Value): Condition {
+  return value === null ? { column, op: "does-not-exist" } : { column, op: "=", value };
+}
+
+export interface QueryTarget {
+  /** Fields that are left out are those of DEFAULT_SPEC. */
+  spec?: Spec;
+  range: TimeRange;
+  dataset?: string;
+  /** What is shown below the charts. */
+  tab?: "results" | "bubbleup" | "traces" | "rows";
+}
+
+export function queryLink({ spec, range, dataset, tab }: QueryTarget): string {
+  const q = spec && JSON.stringify({ ...DEFAULT_SPEC, ...spec });
+  return link("/query", { ...rangeParams(range), dataset: dataset === ALL_DATASETS ? undefined : dataset, q, tab });
+}
+
+/** The link to a trace, with one of its spans selected. The range is carried for the pages that follow. */
+export function traceLink(traceId: string, { span, range }: { span?: string; range?: TimeRange } = {}): string {
+  return link(`/trace/${encodeURIComponent(traceId)}`, { span, ...(range && rangeParams(range)) });
+}
