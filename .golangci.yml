@@ -20,10 +20,11 @@ linters:
       # Each layer imports only from itself and those before it. docs/architecture.md lists them.
       rules:
         base:
-          files: ["**/backend/event/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "**/backend/cloud/**", "!$test"]
+          files: ["**/backend/event/**", "**/backend/kernel/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "**/backend/cloud/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/kernel
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -36,6 +37,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/kernel
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -51,6 +53,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/kernel
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -68,6 +71,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/kernel
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -87,6 +91,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/kernel
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -110,6 +115,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/kernel
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -136,6 +142,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
+            - github.com/spanieldb/spaniel/backend/kernel
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 // AppendInts appends at least one integer, each as a number of common steps above the least. It overwrites values.
@@ -90,7 +92,7 @@ func ReadFloats(r *Reader, dst []float64) {
 	base, step := r.Varint(), r.Uvarint()
 	steps := unsafecast.Slice[uint64](dst)
 	ReadPacked(r, steps)
-	scaleSteps(steps, float64(base), float64(step), math.Pow10(decimals))
+	kernel.ScaleSteps(steps, float64(base), float64(step), math.Pow10(decimals))
 }
 
 // How a list of codes is stored.
@@ -125,7 +127,7 @@ func ReadCodes(r *Reader, dst []uint32, greatest uint32) {
 	} else {
 		ReadPacked(r, dst)
 	}
-	if rebase(dst, base) > greatest-base {
+	if kernel.Rebase(dst, base) > greatest-base {
 		r.Fail("a code is not in the dictionary")
 	}
 }

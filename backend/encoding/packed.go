@@ -7,13 +7,15 @@ import (
 	"sort"
 
 	"github.com/parquet-go/bitpack"
+
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 // MaxPacked is the most values in one packed list, so that a position fits two bytes.
 const MaxPacked = 1 << 16
 
 // Padding is the spare capacity that a buffer needs after packed values to be unpacked in place.
-const Padding = bitpack.PaddingInt64
+const Padding = kernel.Padding
 
 // patchBits is what an outlier costs beyond its high bits: 16 for its position, and 8 for the time to patch it.
 const patchBits = 24
@@ -115,7 +117,7 @@ func readBits[T Unsigned](r *Reader, dst []T, count, width int) {
 	}
 	packed = padded(packed)
 	if r.picks == nil {
-		bitpack.Unpack(dst, packed, uint(width))
+		kernel.Unpack(dst, packed, width)
 	}
 	for i, at := range r.picks {
 		dst[i] = T(bitsAt(packed, int(at)*width, width))
