@@ -19,10 +19,9 @@ lambda:
 	GOOS=linux GOARCH=arm64 go build -trimpath -tags lambda.norpc -ldflags='-s -w' -o bin/lambda/bootstrap ./lambdafn
 	go run ./cmd/ziplambda bin/lambda/bootstrap bin/lambda.zip
 
-# DEMO_FLAGS=-help lists the demo's options.
+# DEMO_FLAGS=--help lists the demo's options.
 demo: build
-	go build -o bin/demo ./cmd/demo
-	bin/demo $(DEMO_FLAGS)
+	bin/spaniel demo $(DEMO_FLAGS)
 
 # Kafka, S3, Lambda, a gateway and a storage node on this machine. STACK_FLAGS=-help lists the options.
 stack: tools

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,13 +18,13 @@ import (
 	"github.com/spanieldb/spaniel/internal/shop"
 )
 
-// demo gives the command that runs the demo on free ports, which must leave no temporary file behind.
+// demo gives the command that runs the demo on free ports and outside the checkout, which must leave no temporary file behind.
 func demo(t *testing.T, flags ...string) *exec.Cmd {
 	options, temporary := shipped(t, nil), t.TempDir()
-	command := exec.CommandContext(t.Context(), filepath.Join(binaries, "demo"), append([]string{
-		"-binary", options.Binary, "-config", options.Config, "-grpc-port", "0", "-http-port", "0", "-query-port", "0", "-history", "20m",
+	command := exec.CommandContext(t.Context(), options.Binary, append([]string{
+		"demo", "--grpc-port", "0", "--http-port=0", "-query-port", "0", "-history=20m",
 	}, flags...)...)
-	command.Env = append(os.Environ(), "TMPDIR="+temporary)
+	command.Dir, command.Env = t.TempDir(), append(os.Environ(), "TMPDIR="+temporary)
 	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
 	t.Cleanup(func() {
 		left, err := os.ReadDir(temporary)

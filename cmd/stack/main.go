@@ -25,7 +25,7 @@ func parseFlags() (o options, err error) {
 	flag.StringVar(&o.plan.Binaries, "binaries", "bin", "the `folder` that has spaniel and lambdafn")
 	flag.StringVar(&o.plan.Configs, "configs", "config", "the `folder` that has gateway.yaml and node.yaml")
 	flag.IntVar(&o.plan.Emulators, "emulators", 4, "how many Lambda calls can run at once")
-	o.ports.BindFlags()
+	o.ports.BindFlags(flag.CommandLine)
 	switch flag.Parse(); {
 	case flag.NArg() > 0:
 		err = fmt.Errorf("%q is not a flag; -help lists them", flag.Arg(0))
@@ -41,7 +41,7 @@ func main() {
 		if err != nil {
 			return err
 		}
-		return instance.AdviseOnPorts(run(ctx, o), "make stack STACK_FLAGS")
+		return instance.AdviseOnPorts(run(ctx, o), "make stack STACK_FLAGS='%s'")
 	})
 }
 

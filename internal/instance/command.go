@@ -23,16 +23,17 @@ func Main(name string, run func(ctx context.Context) error) {
 }
 
 // BindFlags lets the command line set the ports, which are otherwise Spaniel's usual ones.
-func (p *Ports) BindFlags() {
-	flag.IntVar(&p.GRPC, "grpc-port", 4317, "the OTLP/gRPC `port`, or 0 for a free one")
-	flag.IntVar(&p.HTTP, "http-port", 4318, "the OTLP/HTTP `port`, or 0 for a free one")
-	flag.IntVar(&p.Query, "query-port", 4320, "the query `port`, or 0 for a free one")
+func (p *Ports) BindFlags(flags *flag.FlagSet) {
+	flags.IntVar(&p.GRPC, "grpc-port", 4317, "the OTLP/gRPC `port`, or 0 for a free one")
+	flags.IntVar(&p.HTTP, "http-port", 4318, "the OTLP/HTTP `port`, or 0 for a free one")
+	flags.IntVar(&p.Query, "query-port", 4320, "the query `port`, or 0 for a free one")
 }
 
-// AdviseOnPorts adds to ErrPortTaken how to use free ports, after a command line that ends in a variable for flags.
+// AdviseOnPorts adds to ErrPortTaken how to use free ports. The command line has %s where flags go.
 func AdviseOnPorts(err error, commandLine string) error {
 	if !errors.Is(err, ErrPortTaken) {
 		return err
 	}
-	return fmt.Errorf("%w\nA port is taken. Stop the program that has it, or use free ones:\n  %s='-grpc-port 0 -http-port 0 -query-port 0'", err, commandLine)
+	advice := fmt.Sprintf(commandLine, "--grpc-port 0 --http-port 0 --query-port 0")
+	return fmt.Errorf("%w\nA port is taken. Stop the program that has it, or use free ones:\n  %s", err, advice)
 }

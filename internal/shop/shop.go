@@ -17,15 +17,18 @@ const (
 	SlowVersion = "2.15.0"
 )
 
-const (
-	requestsPerSecond = 5
-	podsPerService    = 3
-)
+// DefaultRate is the Rate of a new shop.
+const DefaultRate = 5
+
+const podsPerService = 3
 
 var versions = map[string]string{"frontend": "5.2.1", "catalog": "1.31.0", "cart": "3.0.4", SlowService: "2.14.3", "shipping": "0.9.7", "payment": "4.6.2"}
 
 // Shop is a source of traffic. It is not safe for concurrent use.
 type Shop struct {
+	// Rate is the mean number of requests a second.
+	Rate float64
+
 	random  *rand.Rand
 	rollout time.Time
 	next    time.Time // when the next request begins
@@ -33,7 +36,7 @@ type Shop struct {
 
 // New makes a shop whose first request is at opening. The same arguments give the same traffic.
 func New(seed uint64, opening, rollout time.Time) *Shop {
-	return &Shop{random: rand.New(rand.NewPCG(seed, 0)), rollout: rollout, next: opening}
+	return &Shop{Rate: DefaultRate, random: rand.New(rand.NewPCG(seed, 0)), rollout: rollout, next: opening}
 }
 
 // Until gives the requests that begin before end and were not given yet.
@@ -41,7 +44,7 @@ func (s *Shop) Until(end time.Time) (ptrace.Traces, plog.Logs) {
 	out := &batch{traces: ptrace.NewTraces(), logs: plog.NewLogs(), spansOf: map[pod]ptrace.SpanSlice{}, logsOf: map[pod]plog.LogRecordSlice{}}
 	for s.next.Before(end) {
 		s.newRequest(out).serve(pick(s.random, pages), pod{}, pcommon.SpanID{}, s.next)
-		s.next = s.next.Add(time.Duration(s.random.ExpFloat64() * float64(time.Second) / requestsPerSecond))
+		s.next = s.next.Add(time.Duration(s.random.ExpFloat64() * float64(time.Second) / s.Rate))
 	}
 	return out.traces, out.logs
 }

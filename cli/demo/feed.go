@@ -1,4 +1,4 @@
-package main
+package demo
 
 import (
 	"context"
@@ -19,17 +19,19 @@ type feed struct {
 	spans, logs int
 }
 
-func newFeed(client instance.Client, opening, rollout time.Time) *feed {
+func newFeed(client instance.Client, rate float64, opening, rollout time.Time) *feed {
 	// A fixed seed would repeat trace ids in a data folder that is used again.
-	return &feed{client: client, shop: shop.New(rand.Uint64(), opening, rollout), sentUntil: opening}
+	source := shop.New(rand.Uint64(), opening, rollout)
+	source.Rate = rate
+	return &feed{client: client, shop: source, sentUntil: opening}
 }
 
 func (f *feed) String() string { return fmt.Sprintf("%d spans and %d logs", f.spans, f.logs) }
 
 // catchUp sends the traffic up to now.
 func (f *feed) catchUp(ctx context.Context) error {
-	// This much traffic makes a request of about 1 MiB.
-	const stretch = 2 * time.Minute
+	const requestsPerMiB = 600
+	stretch := time.Duration(requestsPerMiB / f.shop.Rate * float64(time.Second))
 	for now := time.Now(); f.sentUntil.Before(now); {
 		f.sentUntil = f.sentUntil.Add(min(stretch, now.Sub(f.sentUntil)))
 		traces, logs := f.shop.Until(f.sentUntil)

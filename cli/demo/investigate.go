@@ -1,8 +1,9 @@
-package main
+package demo
 
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spanieldb/spaniel/internal/instance"
@@ -28,7 +29,7 @@ const slowestTrace = `{
   }`
 
 // investigate prints what queries alone can tell of the slowdown, and the commands that ask them again.
-func investigate(ctx context.Context, client instance.Client) error {
+func investigate(ctx context.Context, client instance.Client, out io.Writer) error {
 	builds, err := ask(ctx, client, allDatasets, slowBuilds)
 	if err != nil {
 		return err
@@ -38,9 +39,9 @@ func investigate(ctx context.Context, client instance.Client) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Some customers say that the shop is slow. Requests of the last 15 minutes, by build:\n\n%s\n", table(builds))
-	fmt.Printf("The slowest is %s %s. Ask for yourself:\n\n  curl -s '%s' -d '%s'\n\n", service, version, client.QueryURL(instance.QueryPath(allDatasets)), slowBuilds)
-	fmt.Printf("Its slowest trace shows where the time goes:\n\n  curl -s '%s'\n\n", client.QueryURL(instance.TracePath(fmt.Sprint(traces[0]["trace.trace_id"]))))
+	fmt.Fprintf(out, "Some customers say that the shop is slow. Requests of the last 15 minutes, by build:\n\n%s\n", table(builds))
+	fmt.Fprintf(out, "The slowest is %s %s. Ask for yourself:\n\n  curl -s '%s' -d '%s'\n\n", service, version, client.QueryURL(instance.QueryPath(allDatasets)), slowBuilds)
+	fmt.Fprintf(out, "Its slowest trace shows where the time goes:\n\n  curl -s '%s'\n\n", client.QueryURL(instance.TracePath(fmt.Sprint(traces[0]["trace.trace_id"]))))
 	return nil
 }
 

@@ -1,0 +1,19 @@
+package main
+
+import (
+	"os"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/otelcol"
+
+	"github.com/spanieldb/spaniel/cli"
+)
+
+// The generated main has no hook for subcommands, so ours run before it. This file is not generated.
+func init() {
+	// This Collector is never run. It lends its commands and flags to the help.
+	collector := otelcol.NewCommand(otelcol.CollectorSettings{BuildInfo: component.BuildInfo{Command: "spaniel"}})
+	if status, handled := cli.Run(collector, os.Args[1:]); handled {
+		os.Exit(status)
+	}
+}
