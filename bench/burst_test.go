@@ -72,7 +72,11 @@ func (r *replayer) recall(ctx context.Context, payload []byte) (recording, error
 	if err != nil {
 		return recording{}, err
 	}
-	t, err := task.DecodeTask(request.Body)
+	body, err := request.Unpack(ctx, nil)
+	if err != nil {
+		return recording{}, err
+	}
+	t, err := task.DecodeTask(body)
 	if err != nil {
 		return recording{}, err
 	}
@@ -91,7 +95,10 @@ func (r *replayer) recall(ctx context.Context, payload []byte) (recording, error
 		return recording{}, err
 	}
 	recorded := recording{took: time.Since(began) + time.Duration(float64(result.BytesRead)/r.bytesPerSecond*float64(time.Second))}
-	recorded.reply, err = json.Marshal(task.Message{Version: task.Version, Body: result.Encode()})
+	reply, err := task.Pack(ctx, r.runner.Bucket, result.Encode(), task.MaxInlineBytes)
+	if err == nil {
+		recorded.reply, err = json.Marshal(reply)
+	}
 	r.recorded[name] = recorded
 	return recorded, err
 }

@@ -7,6 +7,7 @@ import (
 
 // raceStragglers sends tasks again once 90% are done, if they have run for longer than most took.
 // Before that it races only those that are far behind, which matters where the tasks are few.
+// Of the last 5% each race is sent twice, since among many races one is likely to straggle too.
 func (r *run) raceStragglers() {
 	const farBehind = 2
 	r.mu.Lock()
@@ -16,14 +17,33 @@ func (r *run) raceStragglers() {
 	}
 	slices.Sort(r.times)
 	usual := r.times[len(r.times)/2]
-	if r.tasks-len(r.times) > r.tasks/10 {
+	unanswered := r.tasks - len(r.times)
+	if unanswered > r.tasks/10 {
 		usual *= farBehind
 	}
-	for _, s := range r.shares {
-		if !s.settled && !s.answered && s.halves == nil && s.attempts < maxAttempts && !s.lastStart.IsZero() && time.Since(s.lastStart) > usual {
+	for i := 0; i < len(r.shares); i++ { // halves join the list
+		s := r.shares[i]
+		if s.mayBeSentAgain() && !s.lastStart.IsZero() && time.Since(s.lastStart) > usual {
 			r.race(s)
 		}
+		if s.mayBeSentAgain() && s.attempts > 1 && unanswered <= r.tasks/20 {
+			r.launch(s)
+		}
 	}
+}
+
+func (s *share) mayBeSentAgain() bool {
+	answered := s.answered || s.whole != nil && s.whole.answered
+	return !s.settled && !answered && s.halves == nil && s.attempts < maxAttempts
+}
+
+// isCrowded reports whether a merge should wait. While replies pour in, it would take the CPU from reading them,
+// which is how the stragglers are found, and there is time for it while those are raced.
+// A reply that waits holds a slot, so merges go on until the races would have enough.
+func (r *run) isCrowded() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return time.Since(r.lastAnswer) < raceCheck && r.tasks-len(r.times) > r.tasks/20+1 && r.Concurrency-len(r.slots) > r.tasks/8
 }
 
 // race sends a task again, in two halves if it has several segments, since all else is waiting for it.

@@ -22,7 +22,7 @@ const (
 	mergesAtOnce = 8
 
 	minBackoff, maxBackoff = 10 * time.Millisecond, 500 * time.Millisecond
-	raceCheck              = 5 * time.Millisecond
+	raceCheck              = 2 * time.Millisecond
 )
 
 // Report says how a burst went.
@@ -67,6 +67,7 @@ type run struct {
 	shares       []*share
 	report       Report
 	times        []time.Duration // of the first call that succeeded, for each share that has one
+	lastAnswer   time.Time       // when the last of those ended
 	unfinished   int             // segments
 	lastProgress time.Time       // or the first call that was throttled
 }
@@ -187,7 +188,7 @@ func (r *run) note(s *share, call Call) (again bool) {
 	}
 	if call.Outcome == Succeeded && !s.answered {
 		if s.answered = true; s.whole == nil {
-			r.times = append(r.times, call.Time())
+			r.times, r.lastAnswer = append(r.times, call.Time()), call.End
 		}
 	}
 	if call.Outcome != Throttled || r.lastProgress.IsZero() {
@@ -215,6 +216,9 @@ func (r *run) take(s *share, reply task.Message) error {
 		defer func() { <-r.merging }()
 	case <-r.ctx.Done():
 		return nil
+	}
+	for r.isCrowded() {
+		time.Sleep(raceCheck)
 	}
 	r.mergeMu.RLock()
 	defer r.mergeMu.RUnlock()

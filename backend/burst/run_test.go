@@ -63,7 +63,8 @@ func promptly(int, int) (time.Duration, error) { return usual, nil }
 
 func (r *rig) invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	request, _ := task.ParseMessage(payload)
-	t, err := task.DecodeTask(request.Body)
+	body, _ := request.Unpack(ctx, nil)
+	t, err := task.DecodeTask(body)
 	require.NoError(r.t, err)
 	var keys []string
 	for _, s := range t.Segments {
@@ -88,7 +89,8 @@ func (r *rig) invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(task.Message{Version: task.Version, Body: (&task.Result{Partial: []byte(strings.Join(keys, ","))}).Encode()})
+	reply, _ := task.Pack(ctx, nil, (&task.Result{Partial: []byte(strings.Join(keys, ","))}).Encode(), task.MaxInlineBytes)
+	return json.Marshal(reply)
 }
 
 func taskOf(segments int) (t task.Task) {
@@ -169,13 +171,46 @@ func TestAStragglerOfSeveralSegmentsIsRacedInHalves(t *testing.T) {
 		})
 		_, took := r.run(400)
 		assert.EqualValues(t, 2, took/usual)
-		assert.Equal(t, []int{2, 0, 1, 0}, []int{r.calls[0], r.calls[1], r.calls[2], r.calls[3]})
+		assert.Equal(t, []int{3, 0, 2, 0}, []int{r.calls[0], r.calls[1], r.calls[2], r.calls[3]})
 	})
+}
+
+func TestTheLastFewAreRacedTwiceAtOnce(t *testing.T) {
+	for stragglers, rounds := range map[int]int{5: 2, 6: 3} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, func(first, call int) (time.Duration, error) {
+				if first < stragglers && call <= 2 {
+					return 30 * usual, nil
+				}
+				return usual, nil
+			})
+			_, took := r.run(100)
+			assert.EqualValues(t, rounds, took/usual, "%d stragglers", stragglers)
+			assert.Equal(t, []int{3, 1}, []int{r.calls[0], r.calls[99]})
+		})
+	}
+}
+
+func TestMergesWaitOnlyWhileRepliesPourInAndSlotsAreFree(t *testing.T) {
+	for gap, wantEarly := range map[time.Duration]int{time.Millisecond: 13, 10 * time.Millisecond: 50} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, func(first, _ int) (time.Duration, error) { return 6*usual + time.Duration(first)*gap, nil })
+			var early atomic.Int64
+			halfway := time.Now().Add(6*usual + 99*gap/2)
+			_, err := r.Run(t.Context(), r.NewAllowance(unmetered), taskOf(100), func(task.Result) error {
+				if time.Now().Before(halfway) {
+					early.Add(1)
+				}
+				return nil
+			})
+			require.NoError(t, err)
+			assert.InDelta(t, wantEarly, early.Load(), 1, "replies %v apart", gap)
+		})
+	}
 }
 
 func TestThrottledCallsAreMadeAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-
 		var admitted atomic.Int64
 		r := newRig(t, func(int, int) (time.Duration, error) {
 			if admitted.Load() == 2 {

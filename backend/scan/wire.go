@@ -3,6 +3,7 @@ package scan
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
@@ -70,6 +71,9 @@ func (g *groups) appendTo(dst []byte) []byte {
 	return dst
 }
 
+// sparePools has buffers for work outside a scan. A burst reads hundreds of small results, each of which would allocate more in buffers than it holds.
+var sparePools = sync.Pool{New: func() any { return new(bufferPool) }}
+
 // read gives empty groups those that appendTo wrote, with the same numbers.
 func (g *groups) read(r *encoding.Reader) {
 	for breakdown := range g.keys {
@@ -80,14 +84,17 @@ func (g *groups) read(r *encoding.Reader) {
 			}
 		}
 	}
-	count, numbers := r.Count(), new(rowBuffer)
+	count := r.Count()
 	if count == 0 {
 		return
 	}
-	keys := make([]*rowBuffer, len(g.keys))
+	pool := sparePools.Get().(*bufferPool)
+	defer sparePools.Put(pool)
+	numbers, keys := pool.borrow(), make([]*rowBuffer, len(g.keys))
 	for i := range keys {
-		keys[i] = new(rowBuffer)
+		keys[i] = pool.borrow()
 	}
+	defer pool.giveBack(append(keys, numbers)...)
 	for left := count; left > 0; left -= column.MaxBlockRows {
 		batch := numbers[:min(left, column.MaxBlockRows)]
 		for row := range batch {

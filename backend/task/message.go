@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
@@ -26,7 +27,8 @@ var ErrVersion = errors.New("the function and the node are of different releases
 type Message struct {
 	Version int `json:"spaniel_version"`
 	// A reply has an Error, or a body. A body is inline, or else in SpillFolder.
-	Body    []byte `json:"body,omitempty"`
+	// It stays in base64 until Unpack, so that a burst learns sooner which of its calls have been answered.
+	Body    string `json:"body,omitempty"`
 	Spilled string `json:"spilled,omitempty"`
 	Error   string `json:"error,omitempty"`
 	// Unfit says that the Error is the query's or a segment's, and no fault of the function.
@@ -38,7 +40,7 @@ type Message struct {
 // Pack makes the message of a body.
 func Pack(ctx context.Context, bucket blob.Store, body []byte, inlineBytes int) (Message, error) {
 	if len(body) <= min(inlineBytes, MaxInlineBytes) {
-		return Message{Version: Version, Body: body}, nil
+		return Message{Version: Version, Body: base64.StdEncoding.EncodeToString(body)}, nil
 	}
 	m := Message{Version: Version, Spilled: rand.Text()}
 	return m, bucket.Sub(SpillFolder).Put(ctx, m.Spilled, blob.Bytes(body))
@@ -63,7 +65,7 @@ var spillKey = regexp.MustCompile(`^[A-Z2-7]+$`)
 // Unpack gives the body.
 func (m Message) Unpack(ctx context.Context, bucket blob.Store) ([]byte, error) {
 	if m.Spilled == "" {
-		return m.Body, nil
+		return base64.StdEncoding.DecodeString(m.Body)
 	}
 	body, _, err := bucket.Sub(SpillFolder).Get(ctx, m.Spilled)
 	return body, err

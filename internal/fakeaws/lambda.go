@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"testing"
 
 	"github.com/spanieldb/spaniel/backend/burst"
@@ -31,7 +32,7 @@ func (s *S3) Runner() *task.Runner {
 // reports the function's burst.ErrThrottled as throttling and its other errors as crashes.
 func StartLambda(t testing.TB, function burst.Function) cloud.Service {
 	const payloadLimit = 6 << 20
-	isolate()
+	Isolate()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		payload, err := io.ReadAll(http.MaxBytesReader(w, r.Body, payloadLimit))
 		if err != nil {
@@ -46,6 +47,7 @@ func StartLambda(t testing.TB, function burst.Function) cloud.Service {
 			w.Header().Set("X-Amz-Function-Error", "Unhandled")
 			fmt.Fprintf(w, `{"errorMessage":%q}`, fmt.Sprint(cmp.Or(err, errors.New("the response is too large"))))
 		default:
+			w.Header().Set("Content-Length", strconv.Itoa(len(payload))) // as Lambda does
 			_, _ = w.Write(payload) // it fails only if the caller has left
 		}
 	}))

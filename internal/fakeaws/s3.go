@@ -28,8 +28,8 @@ const (
 	Prefix = "spaniel/data"
 )
 
-// isolate keeps the SDK from the developer's account and from the metadata service.
-var isolate = sync.OnceFunc(func() {
+// Isolate keeps the SDK from the developer's account and from the metadata service.
+var Isolate = sync.OnceFunc(func() {
 	for name, value := range map[string]string{
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_SESSION_TOKEN": "",
 		"AWS_PROFILE": "", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
@@ -61,7 +61,7 @@ type S3 struct {
 
 // StartS3 starts a server that ends with the test.
 func StartS3(t testing.TB) *S3 {
-	isolate()
+	Isolate()
 	s := &S3{t: t, objects: s3mem.New()}
 	require.NoError(t, s.objects.CreateBucket(Bucket))
 	fake := gofakes3.New(s.objects).Server()
