@@ -51,7 +51,15 @@ func (f *Flattener) add(column name, v event.Value, level event.Role) {
 	if state.origin == f.origin.number {
 		f.row.displaced = append(f.row.displaced, displaced{f.origin.fields[state.inOrigin], f.origin.levels[state.inOrigin]})
 	}
-	f.fields, f.row.levels = append(f.fields, event.Field{Name: column, Value: v}), append(f.row.levels, level)
+	f.row.levels = append(f.row.levels, level)
+	// A field that is built aside and then copied stalls the processor, which here is a fifth of the time.
+	n := len(f.fields)
+	if n == cap(f.fields) {
+		f.fields = slices.Grow(f.fields, 1)
+	}
+	f.fields = f.fields[:n+1]
+	field := &f.fields[n]
+	field.Name, field.Str, field.Bits, field.Tag = column, v.Str, v.Bits, v.Tag
 }
 
 // set adds a built-in. Built-ins come before attributes.

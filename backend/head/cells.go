@@ -15,12 +15,13 @@ import (
 type cells struct {
 	form  column.Form
 	kinds column.KindSet
-	count int32 // of values
-	next  int32 // the row after the last that has a value
-	code  uint32
-	// first is the first value. While the form is Constant, code is its code.
-	first event.Value
-	// least and greatest are the bits of the bounds of Numbers.
+	// The tag of the first value, and whether that is a finite number.
+	tag      event.Tag
+	isNumber bool
+	count    int32  // of values
+	next     int32  // the row after the last that has a value
+	code     uint32 // of the first value
+	// least and greatest are the bits of the bounds, as a value has them: of numbers, or else of codes.
 	least, greatest uint64
 	codes           []uint32
 	bits            []uint64
@@ -28,114 +29,137 @@ type cells struct {
 	chunk           int
 }
 
+// grow gives s with room for one more item.
+func grow[T any](h *Head, s []T) []T {
+	grown := column.Reserve(s, 1)
+	h.bytes += (cap(grown) - cap(s)) * int(unsafe.Sizeof(*new(T)))
+	return grown
+}
+
 func appendCharged[T any](h *Head, s []T, item T) []T {
-	if before := cap(s); len(s) == before {
-		s = column.Reserve(s, 1)
-		h.bytes += (cap(s) - before) * int(unsafe.Sizeof(item))
+	if len(s) == cap(s) {
+		s = grow(h, s)
 	}
 	return append(s, item)
 }
 
-// put stores a row's value, unless the row has one in that column. code is v's code, or 0 if it is not yet known.
-func (h *Head) put(c *chunk, row int, target *headColumn, v *event.Value, code uint32) {
-	var s *cells
-	if target.index < len(c.cells) {
-		s = c.cells[target.index]
-	} else {
-		s = c.rareCells[target.index]
-	}
-	if s == nil {
-		s = h.startCells(c, target, v)
-	}
-	if row < int(s.next) {
-		return
-	}
-	if row > int(s.count) {
-		h.noteRow(s, row)
-	}
-	if s.form == column.Constant && (code != 0 && code != s.code || code == 0 && *v != s.first) {
-		h.expandConstant(s)
-	}
-	if s.form == column.Numbers && (v.Tag != s.first.Tag || !v.IsFinite()) {
-		h.numbersToCodes(s, target)
-	}
-	switch s.form {
-	case column.Numbers:
-		s.bits = appendCharged(h, s.bits, v.Bits)
-		s.widen(v)
-	case column.Codes:
-		if code == 0 {
-			code = h.intern(target, v)
+// put stores the listed values in a row, but for those of columns in which the row has one.
+func (h *Head) put(c *chunk, row int32, values []uint32) {
+	for _, index := range values {
+		v := &h.values[index]
+		var s *cells
+		if int(v.column) < len(c.cells) {
+			s = c.cells[v.column]
 		}
-		s.codes = appendCharged(h, s.codes, code)
-		s.kinds |= 1 << v.Kind()
+		if s == nil {
+			s = h.findCells(c, v)
+		}
+		if row != s.count || row != s.next {
+			if row < s.next {
+				continue
+			}
+			h.noteRow(s, row)
+		}
+		if s.form == column.Constant {
+			if v.bits == s.least && v.tag == s.tag && v.isNumber == s.isNumber {
+				s.count, s.next = s.count+1, row+1
+				continue
+			}
+			h.expandConstant(s)
+		}
+		if s.form == column.Numbers && v.tag == s.tag && v.isNumber {
+			if len(s.bits) == cap(s.bits) {
+				s.bits = grow(h, s.bits)
+			}
+			s.bits = append(s.bits, v.bits)
+			s.widen(v.bits)
+		} else {
+			if s.form == column.Numbers {
+				h.numbersToCodes(s, v.column)
+			}
+			if len(s.codes) == cap(s.codes) {
+				s.codes = grow(h, s.codes)
+			}
+			code := h.codeOf(v)
+			s.codes = append(s.codes, code)
+			s.kinds |= 1 << v.tag.Kind()
+			s.least, s.greatest = min(s.least, uint64(code)), max(s.greatest, uint64(code))
+		}
+		s.count, s.next = s.count+1, row+1
 	}
-	s.count, s.next = s.count+1, int32(row)+1
 }
 
-func (s *cells) widen(v *event.Value) {
-	if v.Kind() == event.Int {
-		s.least, s.greatest = uint64(min(int64(s.least), v.Int())), uint64(max(int64(s.greatest), v.Int()))
-	} else if f := math.Float64frombits(v.Bits); f < math.Float64frombits(s.least) {
-		s.least = v.Bits
+func (s *cells) widen(bits uint64) {
+	if s.tag.Kind() == event.Int {
+		s.least, s.greatest = uint64(min(int64(s.least), int64(bits))), uint64(max(int64(s.greatest), int64(bits)))
+	} else if f := math.Float64frombits(bits); f < math.Float64frombits(s.least) {
+		s.least = bits
 	} else if f > math.Float64frombits(s.greatest) {
-		s.greatest = v.Bits
+		s.greatest = bits
 	}
 }
 
-func (h *Head) startCells(c *chunk, target *headColumn, v *event.Value) *cells {
-	s := &cells{form: column.Constant, kinds: 1 << v.Kind(), code: h.intern(target, v), first: *v, chunk: c.index}
-	if v.Kind() == event.String { // v's text belongs to the caller
-		s.first.Str = target.dictionary.Text(s.code)
-	}
-	target.cells = append(target.cells, s)
-	h.bytes += cellsBytes
-	if target.index >= denseColumns {
-		if c.rareCells == nil {
-			c.rareCells = map[int]*cells{}
-		}
-		c.rareCells[target.index] = s
+// findCells gives a chunk's cells for a value that c.cells has none for. If they are new, it is to be their first.
+func (h *Head) findCells(c *chunk, v *value) *cells {
+	if s := c.rareCells[v.column]; s != nil {
 		return s
 	}
-	if before := cap(c.cells); target.index >= len(c.cells) {
-		c.cells = append(c.cells, make([]*cells, target.index+1-len(c.cells))...)
+	s := &cells{
+		form: column.Constant, kinds: 1 << v.tag.Kind(), tag: v.tag, isNumber: v.isNumber,
+		code: h.codeOf(v), least: v.bits, greatest: v.bits, chunk: c.index,
+	}
+	target := h.numbered[v.column]
+	target.cells = append(target.cells, s)
+	h.bytes += cellsBytes
+	if v.column >= denseColumns {
+		if c.rareCells == nil {
+			c.rareCells = map[uint32]*cells{}
+		}
+		c.rareCells[v.column] = s
+		return s
+	}
+	if before := cap(c.cells); int(v.column) >= len(c.cells) {
+		c.cells = append(c.cells, make([]*cells, int(v.column)+1-len(c.cells))...)
 		h.bytes += 8 * (cap(c.cells) - before)
 	}
-	c.cells[target.index] = s
+	c.cells[v.column] = s
 	return s
 }
 
-func (h *Head) noteRow(s *cells, row int) {
+func (h *Head) noteRow(s *cells, row int32) {
 	for len(s.rows) < int(s.count) {
 		s.rows = appendCharged(h, s.rows, uint16(len(s.rows)))
 	}
-	s.rows = appendCharged(h, s.rows, uint16(row))
+	if len(s.rows) == cap(s.rows) {
+		s.rows = grow(h, s.rows)
+	}
+	s.rows = append(s.rows, uint16(row))
 }
 
 func (h *Head) expandConstant(s *cells) {
-	if s.first.IsFinite() {
-		s.form, s.least, s.greatest = column.Numbers, s.first.Bits, s.first.Bits
+	if s.isNumber {
+		s.form = column.Numbers
 		for range s.count {
-			s.bits = appendCharged(h, s.bits, s.first.Bits)
+			s.bits = appendCharged(h, s.bits, s.least)
 		}
 		return
 	}
-	s.form, s.first.Str = column.Codes, ""
+	s.form = column.Codes
 	for range s.count {
 		s.codes = appendCharged(h, s.codes, s.code)
 	}
 }
 
-func (h *Head) numbersToCodes(s *cells, target *headColumn) {
+func (h *Head) numbersToCodes(s *cells, target uint32) {
 	for _, bits := range s.bits {
-		s.codes = appendCharged(h, s.codes, h.intern(target, &event.Value{Bits: bits, Tag: s.first.Tag}))
+		s.codes = appendCharged(h, s.codes, h.codeOf(&value{bits: bits, column: target, tag: s.tag}))
 	}
 	h.bytes -= 8 * cap(s.bits)
-	s.form, s.bits = column.Codes, nil
+	s.form, s.bits, s.least, s.greatest = column.Codes, nil, uint64(slices.Min(s.codes)), uint64(slices.Max(s.codes))
 }
 
-// summary describes the cells within a chunk's first rows. The head keeps no bounds of codes, so it gives the widest.
-func (s *cells) summary(rows, entries int) column.Summary {
+// summary describes the cells within a chunk's first rows.
+func (s *cells) summary(rows int) column.Summary {
 	sparse := s.rows != nil || int(s.count) < rows
 	switch {
 	case s.form == column.Constant && !sparse:
@@ -143,9 +167,9 @@ func (s *cells) summary(rows, entries int) column.Summary {
 	case s.form == column.Constant:
 		return column.Summary{Form: column.Codes, Min: uint64(s.code), Max: uint64(s.code), Sparse: true}
 	case s.form == column.Codes:
-		return column.Summary{Form: column.Codes, Min: 1, Max: uint64(entries), Sparse: sparse}
+		return column.Summary{Form: column.Codes, Min: s.least, Max: s.greatest, Sparse: sparse}
 	}
-	return column.Summary{Form: column.Numbers, Tag: s.first.Tag, Min: s.least, Max: s.greatest, Sparse: sparse}
+	return column.Summary{Form: column.Numbers, Tag: s.tag, Min: s.least, Max: s.greatest, Sparse: sparse}
 }
 
 // read fills v, whose summary is set, with the cells within a chunk's first rows.

@@ -2,21 +2,22 @@
 package head
 
 import (
-	"hash/maphash"
 	"math"
 	"strings"
 	"sync"
 
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/record"
 )
 
 const (
 	// streamAfter rows of one kind earn them blocks of their own. Until then they share the dataset's,
 	// so that span names with an id in them do not make a block each.
 	streamAfter = 32
-	// rowsPerLock bounds how long a query waits for the writer.
-	rowsPerLock = 128
+	// stepsPerLock, each of a row or a string, bounds how long a query waits for the writer.
+	stepsPerLock = 128
 
 	// denseColumns is how many columns a chunk finds by index. A place for each of the others in every
 	// chunk would take memory in the product of their numbers.
@@ -35,26 +36,24 @@ type Head struct {
 	mu        sync.RWMutex
 	blockRows int
 	columns   map[string]*headColumn
+	numbered  []*headColumn // by index
 	datasets  map[string]*dataset
 	chunks    []*chunk
 	touched   []*chunk // those with rows that are not yet visible
-	nanos     *headColumn
-	arrivals  *headColumn
 	twins     twins
 	rows      int
 	bytes     int
 
-	// By index in the batch being added.
-	batchColumns []*headColumn
-	batchOrigins []origin
+	adding
 }
 
 type headColumn struct {
 	name       string
-	index      int
+	index      uint32
 	dictionary *column.Interner
 	cells      []*cells
 	purpose    purpose
+	unknown    []uint32 // the fields of the batch being added whose strings have no code yet
 }
 
 // purpose is what a built-in column means to the head.
@@ -95,20 +94,14 @@ type chunk struct {
 	seconds       []int64
 	// Its cells by column index, while it takes rows: those below denseColumns, and the others.
 	cells     []*cells
-	rareCells map[int]*cells
-}
-
-// origin is an event.Origin whose values have been looked up once for all of its rows.
-type origin struct {
-	dataset *dataset
-	codes   []uint32
+	rareCells map[uint32]*cells
+	// The first and the last of its rows in the batch being added.
+	firstAdded, lastAdded int32
 }
 
 // New makes an empty head whose blocks have at most blockRows rows.
 func New(blockRows int) *Head {
-	h := &Head{blockRows: min(blockRows, column.MaxBlockRows), columns: map[string]*headColumn{}, datasets: map[string]*dataset{}}
-	h.nanos, h.arrivals = h.column(event.Nanos), h.column(event.Arrival)
-	return h
+	return &Head{blockRows: min(blockRows, column.MaxBlockRows), columns: map[string]*headColumn{}, datasets: map[string]*dataset{}}
 }
 
 // Rows is the number of rows added. Only the goroutine that adds may call it.
@@ -117,41 +110,55 @@ func (h *Head) Rows() int { return h.rows }
 // Bytes estimates the memory in use. Only the goroutine that adds may call it.
 func (h *Head) Bytes() int { return h.bytes }
 
-// Add copies in a batch whose spans are each followed by their events and links. It arrived in the
+// AddRecord copies in a batch whose spans are each followed by their events and links. It arrived in the
 // given second. A snapshot sees all of it or none.
-func (h *Head) Add(batch *event.Batch, arrival int64) { h.add(batch, arrival, true) }
+func (h *Head) AddRecord(batch *record.Batch, arrival int64) { h.add(batch, arrival, true) }
 
-// AddStored copies in rows that were read from a segment, in any order.
+// Add copies in rows in any order, such as those of a segment.
 // EndSegment must be called after the last rows of each segment.
-func (h *Head) AddStored(batch *event.Batch, arrival int64) { h.add(batch, arrival, false) }
+func (h *Head) Add(batch *event.Batch, arrival int64) {
+	h.stored.Fill(batch)
+	h.add(&h.stored, arrival, false)
+}
 
 // EndSegment separates the rows of one segment from the next, whose spans may have the same ids.
 func (h *Head) EndSegment() { h.twins.nextFamily() }
 
-func (h *Head) add(batch *event.Batch, arrival int64, inFamilies bool) {
+// add first settles each row's place, and then fills one chunk after another, whose cells so stay in the core's cache.
+func (h *Head) add(batch *record.Batch, arrival int64, inFamilies bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.batchColumns = append(h.batchColumns[:0], make([]*headColumn, len(batch.Names))...)
-	h.batchOrigins = append(h.batchOrigins[:0], make([]origin, len(batch.Origins))...)
+	h.lookUp(batch, arrival)
+	h.places = encoding.Resize(h.places, len(batch.Rows))
 	for i := range batch.Rows {
-		if i%rowsPerLock == rowsPerLock-1 {
-			h.mu.Unlock() // waiting readers get in between
-			h.mu.Lock()
-		}
-		row := &batch.Rows[i]
-		if inFamilies && row.Class == event.Span {
+		if h.pace(i); inFamilies && batch.Rows[i].Class == event.Span {
 			h.twins.nextFamily()
 		}
-		if h.batchOrigins[row.Origin].dataset == nil {
-			h.resolveOrigin(batch, row.Origin, arrival)
+		h.place(batch, int32(i), arrival)
+	}
+	filled := 0
+	for _, c := range h.touched {
+		for at, i := c.Rows, c.firstAdded; at < len(c.seconds); at, i, filled = at+1, h.places[i].next, filled+1 {
+			h.pace(filled)
+			h.fill(batch, i, c, int32(at))
 		}
-		h.addRow(batch, row, arrival)
 	}
 	for _, c := range h.touched {
-		c.Rows = len(c.seconds)
+		if c.Rows = len(c.seconds); c.Rows == h.blockRows {
+			h.bytes -= 8 * cap(c.cells)
+			c.cells, c.rareCells = nil, nil
+		}
 	}
 	h.touched = h.touched[:0]
 	h.rows += len(batch.Rows)
+}
+
+// pace lets waiting readers in between some of the writer's steps.
+func (h *Head) pace(step int) {
+	if step%stepsPerLock == stepsPerLock-1 {
+		h.mu.Unlock()
+		h.mu.Lock()
+	}
 }
 
 func (h *Head) column(name string) *headColumn {
@@ -163,56 +170,26 @@ func (h *Head) column(name string) *headColumn {
 		} else {
 			c.dictionary = column.NewInterner()
 		}
-		c.index = len(h.columns)
-		h.columns[c.name] = c
+		c.index = uint32(len(h.numbered))
+		h.columns[c.name], h.numbered = c, append(h.numbered, c)
 		h.bytes += columnBytes + len(name)
 	}
 	return c
 }
 
-func (h *Head) batchColumn(batch *event.Batch, name uint32) *headColumn {
-	if h.batchColumns[name] == nil {
-		h.batchColumns[name] = h.column(batch.Names[name])
+func (h *Head) dataset(name string, arrival int64) *dataset {
+	d := h.datasets[name]
+	if d == nil {
+		d = &dataset{name: strings.Clone(name), streams: map[uint64]*stream{}}
+		h.datasets[d.name] = d
+		h.bytes += columnBytes + len(name)
 	}
-	return h.batchColumns[name]
+	d.lastArrival = max(d.lastArrival, arrival)
+	return d
 }
 
-func (h *Head) resolveOrigin(batch *event.Batch, index uint32, arrival int64) {
-	from, o := &batch.Origins[index], &h.batchOrigins[index]
-	if o.dataset = h.datasets[from.Dataset]; o.dataset == nil {
-		o.dataset = &dataset{name: strings.Clone(from.Dataset), streams: map[uint64]*stream{}}
-		h.datasets[o.dataset.name] = o.dataset
-		h.bytes += columnBytes + len(from.Dataset)
-	}
-	o.dataset.lastArrival = max(o.dataset.lastArrival, arrival)
-	o.codes = make([]uint32, len(from.Fields))
-	for i := range from.Fields {
-		o.codes[i] = h.intern(h.batchColumn(batch, from.Fields[i].Name), &from.Fields[i].Value)
-	}
-}
-
-func (h *Head) intern(c *headColumn, v *event.Value) uint32 {
-	text, known := v.Str, c.dictionary.Len()
-	if v.Kind() != event.String {
-		text = v.Text()
-	}
-	code := c.dictionary.Intern(v.Tag, text)
-	if int(code) > known {
-		h.bytes += len(text)*3/2 + 32 // with the slack of doubling
-	}
-	return code
-}
-
-var streamSeed = maphash.MakeSeed()
-
-// chunkFor gives the chunk that takes a row. Two streams whose hashes collide merely share blocks.
-func (h *Head) chunkFor(batch *event.Batch, row *event.Row, d *dataset) *chunk {
-	var key uint64
-	for i := range row.Fields {
-		if f := &row.Fields[i]; h.batchColumn(batch, f.Name).purpose == naming && f.Tag.Role() == event.Builtin {
-			key += maphash.String(streamSeed, f.Str)
-		}
-	}
+// chunkFor gives the chunk that takes a row of a stream. Two streams whose keys collide merely share blocks.
+func (h *Head) chunkFor(d *dataset, key uint64) *chunk {
 	s := d.streams[key]
 	if s == nil {
 		s = &stream{}
@@ -222,14 +199,10 @@ func (h *Head) chunkFor(batch *event.Batch, row *event.Row, d *dataset) *chunk {
 	if s.rows++; s.rows <= min(streamAfter, h.blockRows) {
 		s = &d.shared
 	}
-	switch {
-	case s.open == nil:
+	if s.open == nil {
 		s.first = len(h.chunks)
-	case len(s.open.seconds) < h.blockRows:
+	} else if len(s.open.seconds) < h.blockRows {
 		return s.open
-	default:
-		h.bytes -= 8 * cap(s.open.cells)
-		s.open.cells, s.open.rareCells = nil, nil
 	}
 	s.open = &chunk{Block: column.Block{Dataset: d.name, MinSecond: math.MaxInt64}, index: len(h.chunks), stream: s.first}
 	h.chunks = append(h.chunks, s.open)
@@ -237,45 +210,55 @@ func (h *Head) chunkFor(batch *event.Batch, row *event.Row, d *dataset) *chunk {
 	return s.open
 }
 
-func (h *Head) addRow(batch *event.Batch, row *event.Row, arrival int64) {
-	o := &h.batchOrigins[row.Origin]
-	c := h.chunkFor(batch, row, o.dataset)
-	at, second := len(c.seconds), int64(row.Time/1e9)
-	if at == c.Rows {
-		h.touched = append(h.touched, c)
-	}
-	c.seconds = appendCharged(h, c.seconds, second)
-	c.MinSecond, c.MaxSecond = min(c.MinSecond, second), max(c.MaxSecond, second)
-	nanos := event.IntValue(int64(row.Time % 1e9))
-	h.put(c, at, h.nanos, &nanos, 0)
-
+// place gives a row of the batch the next row of its stream's chunk, and its twin.
+func (h *Head) place(batch *record.Batch, index int32, arrival int64) {
+	row := &batch.Rows[index]
 	owner := spanID // holds the id of the span that the row is or belongs to
 	if row.Class == event.Annotation {
 		owner = parentID
 	}
+	var key uint64
 	var ownerCode uint32
 	var twin int64
-	for i := range row.Fields {
-		f := &row.Fields[i]
-		switch target := h.batchColumns[f.Name]; {
-		case target.purpose == owner && f.Tag.Role() == event.Builtin:
-			ownerCode = h.intern(target, &f.Value)
-			h.put(c, at, target, &f.Value, ownerCode)
-		case target.purpose == twinNumber:
-			twin = f.Int()
-		default:
-			h.put(c, at, target, &f.Value, 0)
+	for _, field := range row.Fields {
+		switch v := &h.values[field]; v.purpose {
+		case plain:
+		case naming:
+			key += event.Mix(uint64(v.column)<<32 ^ v.bits)
+		case owner:
+			ownerCode = h.codeOf(v)
+		case twinNumber:
+			twin = int64(v.bits)
 		}
 	}
-	shared := batch.Origins[row.Origin].Fields
-	for i := range shared {
-		h.put(c, at, h.batchColumns[shared[i].Name], &shared[i].Value, o.codes[i])
+	if h.places[index].twin = 0; row.Class != event.Loose {
+		h.places[index].twin = h.twins.of(ownerCode, twin)
 	}
-	arrived := event.IntValue(arrival) // it comes last, since a row that was stored before brings its own
-	h.put(c, at, h.arrivals, &arrived, 0)
-	if row.Class != event.Loose {
-		if value := event.IntValue(h.twins.of(ownerCode, twin)); value.Int() != 0 {
-			h.put(c, at, h.column(event.Twin), &value, 0)
-		}
+
+	if h.origins[row.Origin] == nil {
+		h.origins[row.Origin] = h.dataset(batch.Origins[row.Origin].Dataset, arrival)
 	}
+	c, second := h.chunkFor(h.origins[row.Origin], key), int64(row.Time/1e9)
+	if len(c.seconds) == c.Rows {
+		h.touched, c.firstAdded = append(h.touched, c), index
+	} else {
+		h.places[c.lastAdded].next = index
+	}
+	c.seconds, c.lastAdded = appendCharged(h, c.seconds, second), index
+	c.MinSecond, c.MaxSecond = min(c.MinSecond, second), max(c.MaxSecond, second)
+}
+
+// fill stores the values of a row of the batch. Of two in one column the first counts:
+// the row's own hides its origin's, and a row that was stored before keeps its arrival but not its twin.
+func (h *Head) fill(batch *record.Batch, index int32, c *chunk, at int32) {
+	row, own := &batch.Rows[index], uint32(len(batch.Fields))
+	if twin := h.places[index].twin; twin != 0 {
+		h.values[own+ownTwin] = number(h.column(event.Twin), twin)
+		h.put(c, at, []uint32{own + ownTwin})
+	}
+	h.put(c, at, row.Fields)
+	h.put(c, at, batch.Origins[row.Origin].Fields)
+	nanos := &h.values[own+ownNanos]
+	nanos.bits, nanos.code = row.Time%1e9, 0
+	h.put(c, at, []uint32{own + ownNanos, own + ownArrival})
 }

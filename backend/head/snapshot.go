@@ -102,7 +102,7 @@ func (s *Snapshot) Column(name string) (*column.Column, error) {
 	c := &column.Column{Dictionary: entries, Parts: make([]column.Part, len(parts))}
 	for i := range parts {
 		block := s.blockOf[parts[i].chunk]
-		c.Parts[i] = column.Part{Block: block, Summary: parts[i].summary(s.blocks[block].Rows, entries.Len())}
+		c.Parts[i] = column.Part{Block: block, Summary: parts[i].summary(s.blocks[block].Rows)}
 	}
 	c.ReadPart = func(part int, v *column.Vector) error {
 		parts[part].read(s.blocks[c.Parts[part].Block].Rows, v)

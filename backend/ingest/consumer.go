@@ -14,7 +14,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
-	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/record"
 	"github.com/spanieldb/spaniel/backend/segment"
@@ -152,7 +151,7 @@ func (c *Consumer) apply(ctx context.Context, stored []byte, next log.Offset) er
 	if errors.Is(err, encoding.ErrVersion) {
 		return err
 	} else if err != nil {
-		batch, arrived = &event.Batch{}, time.Unix(c.lastArrival, 0)
+		batch, arrived = &record.Batch{}, time.Unix(c.lastArrival, 0)
 		c.reject(stored, next-1, err)
 	}
 	if dropped := c.window.filter(batch, arrived.Unix()); dropped > 0 {
@@ -160,7 +159,7 @@ func (c *Consumer) apply(ctx context.Context, stored []byte, next log.Offset) er
 	}
 	second := min(arrived.Unix(), now.Unix()) // a writer whose clock is ahead must not keep rows from expiring
 	head, arrival := c.partition.Head(), segment.TimeRange{First: second, Last: second}
-	head.Add(batch, second)
+	head.AddRecord(batch, second)
 	if c.lastArrival = max(c.lastArrival, second); c.opened.IsZero() {
 		c.opened, c.firstArrival = now, c.lastArrival
 	} else {

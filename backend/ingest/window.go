@@ -2,10 +2,12 @@ package ingest
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/record"
 )
 
 var windowFormat = encoding.Format{Magic: "SPDW", Version: 1}
@@ -20,19 +22,19 @@ type WindowOptions struct {
 // that came before, never on the wall clock, so a replay drops exactly what the first pass did.
 type window struct {
 	WindowOptions
-	known map[event.Fingerprint]struct{}
+	known *spanQueue
 	// generations is oldest first. The last one's second is the latest arrival so far.
 	generations []generation
 }
 
-// generation is the spans that were stored within one second, oldest first.
+// generation counts the spans that were stored within one second.
 type generation struct {
 	second int64
-	spans  []event.Fingerprint
+	spans  int
 }
 
 func newWindow(options WindowOptions) *window {
-	return &window{WindowOptions: options, known: map[event.Fingerprint]struct{}{}}
+	return &window{WindowOptions: options, known: newSpanQueue(0)}
 }
 
 // advance moves the window to a record's arrival. It never moves back.
@@ -42,62 +44,68 @@ func (w *window) advance(second int64) {
 	}
 	w.generations = append(w.generations, generation{second: second})
 	for second-w.generations[0].second > int64(w.Age/time.Second) {
-		for _, span := range w.generations[0].spans {
-			delete(w.known, span)
+		for range w.generations[0].spans {
+			w.known.pop()
 		}
-		w.dropGeneration()
+		w.generations = w.generations[1:]
 	}
-}
-
-func (w *window) dropGeneration() {
-	w.generations[0].spans, w.generations = nil, w.generations[1:]
 }
 
 // admit reports whether a span is new, and if so remembers it.
-func (w *window) admit(span event.Fingerprint) bool {
-	before := len(w.known)
-	if w.known[span] = struct{}{}; len(w.known) == before {
+func (w *window) admit(span *event.Fingerprint) bool {
+	if !w.known.push(span) {
 		return false
 	}
-	newest := &w.generations[len(w.generations)-1]
-	newest.spans = append(newest.spans, span)
-	if len(w.known) > w.Spans {
-		for len(w.generations[0].spans) == 0 {
-			w.dropGeneration()
+	if w.generations[len(w.generations)-1].spans++; w.known.len() > w.Spans {
+		for w.generations[0].spans == 0 {
+			w.generations = w.generations[1:]
 		}
-		oldest := &w.generations[0]
-		delete(w.known, oldest.spans[0])
-		oldest.spans = oldest.spans[1:]
+		w.generations[0].spans--
+		w.known.pop()
 	}
 	return true
 }
 
+// warmSpans are prepared at once: their slots must stay in a core's first cache.
+const warmSpans = 128
+
 // filter takes the spans that it knows out of a batch, with their events and links, and counts them.
-func (w *window) filter(batch *event.Batch, arrival int64) (dropped int) {
+func (w *window) filter(batch *record.Batch, arrival int64) (dropped int) {
 	w.advance(arrival)
 	kept, keep := batch.Rows[:0], true
-	for i := range batch.Rows {
-		row := &batch.Rows[i]
-		if row.Class != event.Annotation {
-			if keep = row.Fingerprint == (event.Fingerprint{}) || w.admit(row.Fingerprint); !keep {
-				dropped++
-			}
+	for rows := range slices.Chunk(batch.Rows, warmSpans) {
+		for i := range rows {
+			w.known.warm(&rows[i].Fingerprint)
 		}
-		if keep {
-			kept = append(kept, *row)
+		for i := range w.known.len() + len(rows) - w.Spans { // those that may have to leave
+			w.known.warm(w.known.at(w.known.oldest + uint32(i)))
+		}
+		for i := range rows {
+			row := &rows[i]
+			if row.Class != event.Annotation {
+				if keep = row.Fingerprint == (event.Fingerprint{}) || w.admit(&row.Fingerprint); !keep {
+					dropped++
+				}
+			}
+			if keep {
+				kept = append(kept, *row)
+			}
 		}
 	}
 	batch.Rows = kept
 	return dropped
 }
 
+const fingerprintBytes = len(event.Fingerprint{})
+
 func (w *window) checkpoint() []byte {
-	b := make([]byte, 0, len(event.Fingerprint{})*len(w.known)+16*len(w.generations)+32)
+	b := make([]byte, 0, fingerprintBytes*w.known.len()+16*len(w.generations)+32)
 	b = encoding.AppendCount(windowFormat.Append(b), len(w.generations))
+	number := w.known.oldest
 	for _, g := range w.generations {
-		b = encoding.AppendCount(binary.AppendVarint(b, g.second), len(g.spans))
-		for i := range g.spans {
-			b = append(b, g.spans[i][:]...)
+		b = encoding.AppendCount(binary.AppendVarint(b, g.second), g.spans)
+		for range g.spans {
+			b, number = append(b, w.known.at(number)[:]...), number+1
 		}
 	}
 	return encoding.AppendChecksum(b, 0)
@@ -108,13 +116,16 @@ func (w *window) restore(checkpoint []byte) error {
 	if err != nil {
 		return err
 	}
-	w.known = make(map[event.Fingerprint]struct{}, min(w.Spans, r.Len()/len(event.Fingerprint{})))
+	w.known = newSpanQueue(min(w.Spans, r.Len()/fingerprintBytes))
 	for range r.Count() {
 		w.advance(r.Varint())
-		for range r.Count() {
-			var span event.Fingerprint
-			copy(span[:], r.Bytes(len(span)))
-			w.admit(span)
+		for spans := range slices.Chunk(r.Bytes(fingerprintBytes*r.Count()), fingerprintBytes*warmSpans) {
+			for i := 0; i < len(spans); i += fingerprintBytes {
+				w.known.warm((*event.Fingerprint)(spans[i:]))
+			}
+			for i := 0; i < len(spans); i += fingerprintBytes {
+				w.admit((*event.Fingerprint)(spans[i:]))
+			}
 		}
 	}
 	return r.Err()

@@ -1,7 +1,10 @@
 package record
 
 import (
+	"slices"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
@@ -9,70 +12,75 @@ import (
 
 // Decoder reads records into memory that it reuses. It is not safe for concurrent use.
 type Decoder struct {
-	batch  event.Batch
-	body   []byte
-	fields []event.Field
+	batch  Batch
+	fields []byte
 }
 
-// Decode gives a record's rows, which are valid until the next call, and the time at which they arrived.
+// Decode gives a record's rows, which are valid until it changes or the next call, and the time at which they arrived.
 // Its errors wrap encoding.ErrCorrupt or encoding.ErrVersion.
-func (d *Decoder) Decode(record []byte) (batch *event.Batch, arrival time.Time, err error) {
+func (d *Decoder) Decode(record []byte) (batch *Batch, arrival time.Time, err error) {
 	r, err := format.Open(record)
 	if err != nil {
 		return nil, arrival, err
 	}
-	arrival = time.UnixMilli(r.Varint())
-	if d.body = r.Decompress(d.body[:0]); r.Err() != nil {
+	arrival, batch = time.UnixMilli(r.Varint()), &d.batch
+	if d.decompress(r); r.Err() != nil {
 		return nil, arrival, r.Err()
 	}
-	r, batch = encoding.NewReader(d.body), &d.batch
-	d.fields = encoding.Resize(d.fields, r.Count())[:0]
-	batch.Names = encoding.Resize(batch.Names, r.Count())
-	for i := range batch.Names {
-		batch.Names[i] = r.Text()
+	fields := encoding.NewReader(d.fields)
+	if batch.readFields(fields); fields.Err() != nil {
+		return nil, arrival, fields.Err()
 	}
-	batch.Origins = encoding.Resize(batch.Origins, r.Count())
-	for i := range batch.Origins {
-		batch.Origins[i] = event.Origin{Dataset: r.Text(), Fields: d.readFields(r)}
-	}
-	batch.Rows = encoding.Resize(batch.Rows, r.Count())
-	var lastTime uint64
-	for i := range batch.Rows {
-		class := r.Byte()
-		row := event.Row{Class: event.Class(class &^ hasFingerprint)}
-		if class&hasFingerprint != 0 {
-			copy(row.Fingerprint[:], r.Bytes(len(row.Fingerprint)))
-		}
-		if row.Class > event.Annotation {
-			r.Fail("a row has an unknown class")
-		}
-		row.Origin = uint32(r.AtMost(len(batch.Origins) - 1))
-		lastTime += uint64(r.Varint())
-		row.Time, row.Fields = lastTime, d.readFields(r)
-		batch.Rows[i] = row
-	}
+	batch.readReferences(r)
+	batch.readRows(r)
 	return batch, arrival, r.Err()
 }
 
-func (d *Decoder) readFields(r *encoding.Reader) []event.Field {
-	start := len(d.fields)
-	d.fields = d.fields[:start+r.AtMost(cap(d.fields)-start)]
-	fields := d.fields[start:]
-	for i := range fields {
-		f := event.Field{Name: uint32(r.AtMost(len(d.batch.Names) - 1))}
-		if f.Tag = event.Tag(r.Byte()); !f.Tag.Valid() {
-			r.Fail("a value has an unknown tag")
-			return nil
-		}
-		switch f.Kind() {
-		case event.String:
-			f.Str = r.Text()
-		case event.Float:
-			f.Bits = r.Uint64()
-		default:
-			f.Bits = uint64(r.Varint())
-		}
-		fields[i] = f
+// snappyMaxRatio bounds what a length in damaged input can make us allocate.
+const snappyMaxRatio = 32
+
+func (d *Decoder) decompress(r *encoding.Reader) {
+	stored := r.Bytes(r.Count())
+	size, err := s2.DecodedLen(stored)
+	if err != nil || size > snappyMaxRatio*len(stored) {
+		r.Fail("a Snappy block has a bad length")
+	} else if d.fields, err = s2.Decode(encoding.Resize(d.fields, size), stored); err != nil {
+		r.Fail("bad Snappy block")
 	}
-	return fields
+}
+
+func (b *Batch) readReferences(r *encoding.Reader) {
+	b.references = encoding.Resize(b.references, r.AtMost(8*r.Len())) // those of one row differ, and so take a bit or more
+	for some := range slices.Chunk(b.references, encoding.MaxPacked) {
+		if encoding.ReadPacked(r, some); int(slices.Max(some)) >= len(b.Fields) {
+			r.Fail("a row has an unknown field")
+		}
+	}
+}
+
+func (b *Batch) readRows(r *encoding.Reader) {
+	rest := b.references
+	take := func() (fields []uint32) {
+		n := r.AtMost(len(rest))
+		fields, rest = rest[:n], rest[n:]
+		return fields
+	}
+	b.Origins = encoding.Resize(b.Origins, r.Count())
+	for i := range b.Origins {
+		b.Origins[i] = Origin{Dataset: r.Text(), Fields: take()}
+	}
+	b.Rows = encoding.Resize(b.Rows, r.Count())
+	var lastTime uint64
+	for i := range b.Rows {
+		class, row := r.Byte(), &b.Rows[i]
+		if row.Class, row.Fingerprint = event.Class(class&^hasFingerprint), (event.Fingerprint{}); row.Class > event.Annotation {
+			r.Fail("a row has an unknown class")
+		}
+		if class&hasFingerprint != 0 {
+			copy(row.Fingerprint[:], r.Bytes(len(row.Fingerprint)))
+		}
+		row.Origin = uint32(r.AtMost(len(b.Origins) - 1))
+		lastTime += uint64(r.Varint())
+		row.Time, row.Fields = lastTime, take()
+	}
 }

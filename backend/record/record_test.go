@@ -3,6 +3,7 @@ package record_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -45,11 +46,12 @@ func write(w *record.Writer, batch *event.Batch) [][]byte {
 }
 
 // spell describes rows without the numbers that tables give to names and origins.
-func spell(batch *event.Batch) (rows []string) {
+func spell(batch *record.Batch) (rows []string) {
 	for _, row := range batch.Rows {
 		origin := batch.Origins[row.Origin]
 		text := fmt.Sprint(origin.Dataset, row.Class, row.Time, row.Fingerprint, len(row.Fields))
-		for _, f := range slices.Concat(row.Fields, origin.Fields) {
+		for _, index := range slices.Concat(row.Fields, origin.Fields) {
+			f := batch.Fields[index]
 			text += fmt.Sprintf(" %q=%v", batch.Names[f.Name], f.Value)
 		}
 		rows = append(rows, text)
@@ -71,7 +73,9 @@ func TestRowsComeBackFromRecordsThatFitAndSplitNoSpan(t *testing.T) {
 				assert.Equal(t, event.Span, batch.Rows[0].Class)
 				got = append(got, spell(batch)...)
 			}
-			require.Equal(t, spell(families(count)), got)
+			var sent record.Batch
+			sent.Fill(families(count))
+			require.Equal(t, spell(&sent), got)
 		}
 	}
 }
@@ -93,7 +97,7 @@ func TestNamesOriginsAndValuesCloseARecord(t *testing.T) {
 		for origin := range c.origins {
 			fields := make([]event.Field, c.fields)
 			for i := range fields {
-				fields[i] = event.Field{Name: uint32(i), Value: event.StringValue(strings.Repeat("x", c.text))}
+				fields[i] = event.Field{Name: uint32(i), Value: event.StringValue(strings.Repeat(fmt.Sprint(origin%10), c.text))}
 				if c.ownNames {
 					fields[i].Name = uint32(len(batch.Names))
 				}
@@ -108,21 +112,39 @@ func TestNamesOriginsAndValuesCloseARecord(t *testing.T) {
 	}
 }
 
-func TestSizeIsWhatARecordHoldsBeforeCompression(t *testing.T) {
-	batch := families(100)
-	for i := range batch.Rows {
-		row := &batch.Rows[i]
-		row.Origin, row.Fields = 0, append(row.Fields, event.Field{Name: uint32(len(batch.Names)), Value: event.IntValue(-1 << (i % 64))})
-		if batch.Names = append(batch.Names, strings.Repeat("n", i)); row.Class == event.Span {
-			row.Fingerprint[0] = 1
+func TestSizeIsCloseAboveARecordOfRandomValues(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for _, rows := range []int{1, 100, 70_000} {
+		batch := &event.Batch{Names: []string{"text", "number"}, Origins: []event.Origin{{}}}
+		for range rows {
+			text := make([]byte, 50)
+			_, _ = random.Read(text)
+			fields := []event.Field{{Value: event.StringValue(string(text))}, {Name: 1, Value: event.IntValue(int64(random.Uint64()))}}
+			batch.Rows = append(batch.Rows, event.Row{Class: event.Span, Time: random.Uint64(), Fields: fields, Fingerprint: event.Fingerprint{1}})
 		}
+		w, size := record.NewWriter(16<<20), record.Size(batch, nil)
+		w.Add(batch, arrival)
+		stored := w.Finish(arrival)[0]
+		assert.LessOrEqual(t, len(stored), size+record.Overhead)
+		assert.Greater(t, len(stored), size*9/10)
+		decoded, _, err := new(record.Decoder).Decode(stored)
+		require.NoError(t, err)
+		assert.Equal(t, batch.Rows[rows-1].Fields[0], decoded.Fields[decoded.Rows[rows-1].Fields[0]])
 	}
-	w := record.NewWriter(1 << 20)
-	w.Add(batch, arrival)
-	r := encoding.NewReader(w.Finish(arrival)[0][encoding.HeaderSize:])
-	r.Varint()
-	const countsAndDataset = 2 + 2 + 1 + 2 + len("\x04shop")
-	assert.Len(t, r.Decompress(nil), countsAndDataset+record.Size(batch, batch.Origins[0].Fields))
+}
+
+func TestRepeatedFieldsAreListedOnceAndOthersApart(t *testing.T) {
+	distinct := []event.Field{
+		{Value: event.StringValue("1")}, {Name: 1, Value: event.StringValue("1")}, {Value: event.StringValue("1").As(event.Own)},
+		{Value: event.IntValue(1)}, {Value: event.IntValue(1 + 1<<32)}, {Value: event.BoolValue(true)},
+	}
+	batch := &event.Batch{Names: []string{"a", "b"}, Origins: []event.Origin{{}}}
+	for _, field := range distinct {
+		batch.Rows = append(batch.Rows, slices.Repeat([]event.Row{{Fields: []event.Field{field}}}, 10)...)
+	}
+	decoded, _, err := new(record.Decoder).Decode(write(record.NewWriter(1<<20), batch)[0])
+	require.NoError(t, err)
+	assert.Equal(t, distinct, decoded.Fields)
 }
 
 func TestDamageIsAnError(t *testing.T) {

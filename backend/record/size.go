@@ -9,6 +9,10 @@ import (
 // Overhead bounds what a record takes beyond the Size of its rows and the name of their dataset.
 const Overhead = 64
 
+// referenceBytes bounds what it takes to refer to a field. A field takes three bytes or more, so even a record of
+// 24 MiB has no more than 2^23, which leaves a bit of each reference for the headers of their lists.
+const referenceBytes = 3
+
 // Bound is quick, and at least what a row or an origin with these fields adds to any record.
 func Bound(batch *event.Batch, fields []event.Field) int {
 	const perRow, perField = 40, 24
@@ -19,7 +23,8 @@ func Bound(batch *event.Batch, fields []event.Field) int {
 	return size
 }
 
-// Size is what the batch's rows, and an origin with the shared fields, take in a record of their own before compression.
+// Size is what the batch's rows, and an origin with the shared fields, take at most in a record of their own:
+// when no field repeats, and nothing compresses.
 func Size(batch *event.Batch, shared []event.Field) int {
 	numbers := map[uint32]int{}
 	sizeOf := func(fields []event.Field) int {
@@ -32,7 +37,7 @@ func Size(batch *event.Batch, shared []event.Field) int {
 				numbers[f.Name] = number
 				size += textBytes(batch.Names[f.Name])
 			}
-			size += countBytes(number) + 1 + valueBytes(f.Value)
+			size += referenceBytes + countBytes(number) + 1 + valueBytes(f.Value)
 		}
 		return size
 	}

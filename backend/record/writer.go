@@ -1,16 +1,19 @@
 // Package record is the form in which events pass through the log: a batch for one partition,
-// with names and origins written once. docs/formats.md has the layout.
+// with names, origins and repeated fields written once. docs/formats.md has the layout.
 package record
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-var format = encoding.Format{Magic: "SPRC", Version: 1}
+var format = encoding.Format{Magic: "SPRC", Version: 2}
 
 const (
 	// targetBytes of rows close a record. They are enough to compress well and few enough to apply quickly.
@@ -25,15 +28,18 @@ const (
 // Writer packs rows into records. All calls between two of Finish must pass the same batch,
 // whose names and origins may only grow. It is not safe for concurrent use.
 type Writer struct {
-	maxBytes       int
-	names, origins table
-	rows           []byte
-	rowCount       int
-	fieldCount     int
-	valueCount     int
-	lastTime       uint64
-	body           []byte
-	records        [][]byte
+	maxBytes int
+	fields   fieldTable
+	origins  table
+	rows     []byte
+	// The indexes in fields of the origins' fields, and of the rows'.
+	ofOrigins, ofRows []uint32
+	originBytes       int // how much of the record's size the origins brought
+	rowCount          int
+	valueCount        int
+	lastTime          uint64
+	body, compressed  []byte
+	records           [][]byte
 }
 
 // table numbers those of a batch's names or origins that the open record uses, and holds their bytes.
@@ -70,7 +76,7 @@ func NewWriter(maxBytes int) *Writer { return &Writer{maxBytes: maxBytes} }
 func (w *Writer) Add(batch *event.Batch, arrival time.Time) {
 	index := batch.Rows[0].Origin
 	origin := &batch.Origins[index]
-	size := Overhead + len(w.names.bytes) + len(w.origins.bytes) + len(w.rows)
+	size := Overhead + w.size()
 	if !w.origins.has(index) {
 		size += len(origin.Dataset) + Bound(batch, origin.Fields)
 	}
@@ -81,8 +87,11 @@ func (w *Writer) Add(batch *event.Batch, arrival time.Time) {
 		w.closeRecord(arrival)
 	}
 	if !w.origins.has(index) {
+		before := w.size()
 		w.origins.add(index)
-		w.origins.bytes = w.appendFields(encoding.AppendText(w.origins.bytes, origin.Dataset), batch, origin.Fields)
+		w.origins.bytes = encoding.AppendCount(encoding.AppendText(w.origins.bytes, origin.Dataset), len(origin.Fields))
+		w.ofOrigins = w.fields.appendReferences(w.ofOrigins, batch.Names, origin.Fields)
+		w.originBytes += w.size() - before
 	}
 	for i := range batch.Rows {
 		row := &batch.Rows[i]
@@ -93,53 +102,43 @@ func (w *Writer) Add(batch *event.Batch, arrival time.Time) {
 		}
 		w.rows = binary.AppendUvarint(w.rows, uint64(w.origins.numbers[index]-1))
 		w.rows = binary.AppendVarint(w.rows, int64(row.Time-w.lastTime))
-		w.rows = w.appendFields(w.rows, batch, row.Fields)
+		w.rows = encoding.AppendCount(w.rows, len(row.Fields))
+		w.ofRows = w.fields.appendReferences(w.ofRows, batch.Names, row.Fields)
 		w.lastTime = row.Time
 		w.rowCount++
 		w.valueCount += len(origin.Fields) + len(row.Fields)
 	}
 }
 
-// isFull reports whether the open record should take no more rows of an origin.
-func (w *Writer) isFull(origin uint32) bool {
-	if len(w.rows) >= targetBytes || len(w.names.used) >= targetNames || w.valueCount >= targetValues {
-		return true
-	}
-	return !w.origins.has(origin) && (len(w.origins.used) >= targetOrigins || len(w.origins.bytes) >= targetBytes)
+// size bounds what the open record takes beyond Overhead.
+func (w *Writer) size() int {
+	return len(w.fields.names.bytes) + len(w.fields.bytes) + referenceBytes*(len(w.ofOrigins)+len(w.ofRows)) + len(w.origins.bytes) + len(w.rows)
 }
 
-func (w *Writer) appendFields(dst []byte, batch *event.Batch, fields []event.Field) []byte {
-	w.fieldCount += len(fields)
-	dst = encoding.AppendCount(dst, len(fields))
-	for i := range fields {
-		f := &fields[i]
-		if !w.names.has(f.Name) {
-			w.names.add(f.Name)
-			w.names.bytes = encoding.AppendText(w.names.bytes, batch.Names[f.Name])
-		}
-		dst = append(binary.AppendUvarint(dst, uint64(w.names.numbers[f.Name]-1)), byte(f.Tag))
-		switch f.Kind() {
-		case event.String:
-			dst = encoding.AppendText(dst, f.Str)
-		case event.Float:
-			dst = binary.LittleEndian.AppendUint64(dst, f.Bits)
-		default:
-			dst = binary.AppendVarint(dst, f.Int())
-		}
+// isFull reports whether the open record should take no more rows of an origin.
+func (w *Writer) isFull(origin uint32) bool {
+	if w.size()-w.originBytes >= targetBytes || len(w.fields.names.used) >= targetNames || w.valueCount >= targetValues {
+		return true
 	}
-	return dst
+	return !w.origins.has(origin) && (len(w.origins.used) >= targetOrigins || w.originBytes >= targetBytes)
 }
 
 func (w *Writer) closeRecord(arrival time.Time) {
 	if w.rowCount == 0 {
 		return
 	}
-	body := w.origins.drain(w.names.drain(encoding.AppendCount(w.body[:0], w.fieldCount)))
-	w.body = append(encoding.AppendCount(body, w.rowCount), w.rows...)
-	record := binary.AppendVarint(format.Append(w.rows[:0]), arrival.UnixMilli())
-	record = encoding.AppendChecksum(encoding.AppendCompressed(record, w.body), 0)
-	w.records = append(w.records, append([]byte(nil), record...))
-	w.rows, w.rowCount, w.fieldCount, w.valueCount, w.lastTime = record[:0], 0, 0, 0, 0
+	w.body = w.fields.drain(w.body[:0])
+	record := binary.AppendVarint(format.Append(w.fields.bytes), arrival.UnixMilli())
+	references := slices.Insert(w.ofRows, 0, w.ofOrigins...)
+	w.compressed = s2.EncodeSnappy(w.compressed[:cap(w.compressed)], w.body)
+	record = encoding.AppendCount(encoding.AppendText(record, encoding.AsString(w.compressed)), len(references))
+	for some := range slices.Chunk(references, encoding.MaxPacked) {
+		record = encoding.AppendPacked(record, some)
+	}
+	record = encoding.AppendChecksum(append(encoding.AppendCount(w.origins.drain(record), w.rowCount), w.rows...), 0)
+	w.records = append(w.records, slices.Clone(record))
+	w.fields.bytes, w.rows, w.ofOrigins, w.ofRows = record[:0], w.rows[:0], w.ofOrigins[:0], references[:0]
+	w.originBytes, w.rowCount, w.valueCount, w.lastTime = 0, 0, 0, 0
 }
 
 // Finish gives the records, and leaves the Writer ready for another batch.

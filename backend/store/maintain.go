@@ -131,7 +131,7 @@ func copyRows(ctx context.Context, h *head.Head, part *Part) error {
 			if err = errors.Join(err, ctx.Err()); err != nil {
 				return err
 			}
-			h.AddStored(batch, arrivals[block.Dataset])
+			h.Add(batch, arrivals[block.Dataset])
 			rows = rows[len(batch.Rows):]
 		}
 	}
