@@ -1,0 +1,46 @@
+import { useState, type ReactNode } from "react";
+import { formatDuration, formatNumber, formatPercent } from "../lib/format";
+import { Batched } from "../trace/FieldList";
+import { activating, type Pointing } from "./Drawing";
+import type { Call, Service } from "./graph";
+import { formatRate, healthOf, titleOf } from "./wording";
+
+const columns = [["perSecond", "Rate"], ["errors", "Errors"], ["p95", "P95"]] as const;
+
+export function TrafficTable({ title, items, pointing }: { title: string; items: (Service | Call)[]; pointing: Pointing }): ReactNode {
+  const { active, onActive, queryOf, isolating, matches } = pointing;
+  const [order, setOrder] = useState<(typeof columns)[number][0]>("errors");
+  const shown = items.filter(matches).sort((a, b) => b[order] - a[order]);
+  const table = (rows: ReactNode): ReactNode => (
+    <table className="traffic" aria-label={title}>
+      <thead>
+        <tr>
+          <th><strong>{title}</strong> {formatNumber(shown.length)}</th>
+          {columns.map(([key, label]) => (
+            <th key={key} className="number" aria-sort={key === order ? "descending" : undefined}>
+              <button className="text-button" onClick={() => setOrder(key)}>{label}</button>
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>{rows}</tbody>
+    </table>
+  );
+  return (
+    <Batched items={shown} wrap={table} each={(item, i) => (
+      <tr key={i} data-health={healthOf(item)} data-active={item === active || undefined} {...activating(item, onActive)}>
+        <td>
+          <div>
+            {"id" in item && <a className="map-isolate" href={isolating(item)} aria-label={`Isolate ${item.name}`} title="Show only its callers and callees">◎</a>}
+            <a className="traffic-name" href={queryOf(item)} title={titleOf(item)}>
+              {"id" in item ? <span className="truncate">{item.name}</span> : <><span className="truncate muted">{item.from.name}</span> <span className="truncate">→ <bdi>{item.to.name}</bdi></span></>}
+            </a>
+          </div>
+        </td>
+        <td className="number">{formatRate(item.perSecond)}</td>
+        <td className="number traffic-errors">{formatPercent(item.errors)}</td>
+        <td className="number">{item.perSecond > 0 ? formatDuration(item.p95) : "–"}</td>
+      </tr>
+    )} />
+  );
+}

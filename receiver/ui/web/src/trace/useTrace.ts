@@ -1,0 +1,36 @@
+import { useQuery, type UseQueryResult } from "@tanstack/react-query";
+import { ApiError, send } from "../api/client";
+import type { ResourceSpans } from "./otlp";
+import { buildTrace, type Trace } from "./tree";
+
+export interface Fetched {
+  /** It has no spans if none was found. */
+  trace: Trace;
+  /** As they came, to be saved. */
+  resourceSpans: ResourceSpans[];
+  missing?: string[];
+}
+
+/** Gives the 32 digits of an id in hex or of a UUID, or undefined for any other text. */
+export function normalizeTraceId(text: string): string | undefined {
+  const digits = text.trim().toLowerCase().replace(/^(.{8})-(.{4})-(.{4})-(.{4})-(.{12})$/, "$1$2$3$4$5");
+  return /^[0-9a-f]{1,32}$/.test(digits) ? digits.padStart(32, "0") : undefined;
+}
+
+async function fetchTrace(id: string, signal: AbortSignal): Promise<Fetched> {
+  try {
+    const response = await send(`api/v3/traces/${id}?allow_partial=true`, { signal });
+    const { result, missing } = (await response.json().catch(() => {
+      throw new Error("The server's reply broke off before the end of the trace, so none of it is shown. Try again.");
+    })) as { result: { resourceSpans?: ResourceSpans[] }; missing?: string[] };
+    const { resourceSpans = [] } = result;
+    return { trace: buildTrace(resourceSpans), resourceSpans, missing };
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 404) return { trace: buildTrace([]), resourceSpans: [] };
+    throw error;
+  }
+}
+
+export function useTrace(id: string): UseQueryResult<Fetched> {
+  return useQuery({ queryKey: ["trace", id], queryFn: ({ signal }) => fetchTrace(id, signal), gcTime: 60_000 });
+}
