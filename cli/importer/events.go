@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/spanieldb/spaniel/cli/client"
 )
 
 // TimeFields are the usual names of an event's time. The first that it has counts.
@@ -21,18 +23,6 @@ type members map[string]jsontext.Value
 func membersOf(object []byte) (m members) {
 	_ = json.Unmarshal(object, &m, lenient...)
 	return m
-}
-
-// textOf gives a string's content, and any other value as it is written. Null is "".
-func textOf(value jsontext.Value) string {
-	switch value.Kind() {
-	case 'n':
-		return ""
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value) // it fails only for half a surrogate pair, which it replaces
-		return string(text)
-	}
-	return string(value)
 }
 
 // isEnvelope reports whether an object is an item of the Batch API or a row of a query, which have the fields under "data".
@@ -56,13 +46,13 @@ func (c converter) convertEvent(text []byte) (parcel, error) {
 		return p, errors.New("this is Zipkin JSON, and only OTLP JSON, Jaeger JSON and plain events can be imported")
 	case fields.isEnvelope():
 		text, when, rate = fields["data"], fields["time"], fields["samplerate"]
-		p.dataset = cmp.Or(c.Dataset, textOf(fields["dataset"]), c.fileDataset)
-		if textOf(when) == "" {
+		p.dataset = cmp.Or(c.Dataset, client.Text(fields["dataset"]), c.fileDataset)
+		if client.Text(when) == "" {
 			fields = membersOf(text)
 		}
 	}
 	for _, name := range c.TimeFields {
-		if textOf(when) == "" {
+		if client.Text(when) == "" {
 			when = fields[name]
 		}
 	}
@@ -70,11 +60,11 @@ func (c converter) convertEvent(text []byte) (parcel, error) {
 	if rate != nil {
 		p.body = append(append(p.body, `,"samplerate":`...), rate...)
 	}
-	if textOf(when) == "" {
+	if client.Text(when) == "" {
 		p.untimed = 1
 	} else {
 		p.body = append(append(p.body, `,"time":`...), when...)
-		if at, err := time.Parse(time.RFC3339, textOf(when)); err == nil {
+		if at, err := time.Parse(time.RFC3339, client.Text(when)); err == nil {
 			p.times.add(pcommon.NewTimestampFromTime(at))
 		}
 	}

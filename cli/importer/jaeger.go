@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/xpdata"
 
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/cli/client"
 )
 
 // The Collector's own translator is not used, since it renames attributes and makes errors of HTTP statuses.
@@ -160,7 +161,7 @@ func (s *jaegerSpan) copyTo(span ptrace.Span) error {
 		copyTags(log.Fields, e.Attributes(), func(t jaegerTag) bool {
 			names := t.Key == "event" && e.Name() == ""
 			if names {
-				e.SetName(textOf(t.Value))
+				e.SetName(client.Text(t.Value))
 			}
 			return names
 		})
@@ -192,26 +193,26 @@ func copySpanTags(tags []jaegerTag, span ptrace.Span) (s scope) {
 	copyTags(tags, span.Attributes(), func(t jaegerTag) (taken bool) {
 		switch t.Key {
 		case "span.kind":
-			kind, known := spanKinds[strings.ToLower(textOf(t.Value))]
+			kind, known := spanKinds[strings.ToLower(client.Text(t.Value))]
 			span.SetKind(cmp.Or(kind, span.Kind()))
 			return known
 		case "error":
-			if t.Type == "string" || textOf(t.Value) != "true" {
+			if t.Type == "string" || client.Text(t.Value) != "true" {
 				return false
 			}
 			span.Status().SetCode(ptrace.StatusCodeError)
 		case "otel.status_code":
-			code, known := statusCodes[strings.ToUpper(textOf(t.Value))]
+			code, known := statusCodes[strings.ToUpper(client.Text(t.Value))]
 			span.Status().SetCode(max(code, span.Status().Code()))
 			return known
 		case "otel.status_description":
-			span.Status().SetMessage(textOf(t.Value))
+			span.Status().SetMessage(client.Text(t.Value))
 		case "w3c.tracestate":
-			span.TraceState().FromRaw(textOf(t.Value))
+			span.TraceState().FromRaw(client.Text(t.Value))
 		case "otel.scope.name", "otel.library.name":
-			s.name = textOf(t.Value)
+			s.name = client.Text(t.Value)
 		case "otel.scope.version", "otel.library.version":
-			s.version = textOf(t.Value)
+			s.version = client.Text(t.Value)
 		default:
 			return false
 		}
@@ -234,7 +235,7 @@ func copyTags(tags []jaegerTag, attributes pcommon.Map, take func(jaegerTag) boo
 
 // copyTo gives the value the tag's type, or without one that of its JSON. What is not of its type stays text.
 func (t jaegerTag) copyTo(value pcommon.Value) {
-	text, kind := textOf(t.Value), strings.ToLower(t.Type)
+	text, kind := client.Text(t.Value), strings.ToLower(t.Type)
 	untyped := kind == "" && t.Value.Kind() != '"'
 	if (kind == "bool" || untyped) && (text == "true" || text == "false") {
 		value.SetBool(text == "true")

@@ -23,8 +23,8 @@ type lineReader struct {
 	source *bufio.Reader
 	// line is the last that was begun, and lastFilled the last that was not blank.
 	line, lastFilled int
-	// oneALine is set while the values have been on one line each. A brace then always starts a stretch.
-	oneALine bool
+	// lone is a line that is not expected to go on in the next, whatever it ends in.
+	lone int
 	// itemBytes is what has been read since it was last set to 0.
 	itemBytes int
 	// err is why the source gives no more.
@@ -32,7 +32,8 @@ type lineReader struct {
 
 	unread  []byte // of the current line
 	midLine bool
-	last    byte // of the stretch, that is not white space; 0 before the first
+	begun   bool // the stretch has more than white space
+	last    byte // of those
 }
 
 func newLineReader(text io.Reader) *lineReader {
@@ -67,7 +68,7 @@ func (r *lineReader) fill() bool {
 	}
 	r.unread, r.midLine = text, text[len(text)-1] != '\n'
 	if filled := bytes.TrimRight(text, " \t\r\n"); len(filled) > 0 {
-		r.last, r.lastFilled = filled[len(filled)-1], r.line
+		r.begun, r.last, r.lastFilled = true, filled[len(filled)-1], r.line
 	}
 	return true
 }
@@ -78,7 +79,7 @@ func (r *lineReader) atNextStretch() bool {
 		start = start[len(byteOrderMark):]
 		_, _ = r.source.Discard(len(byteOrderMark))
 	}
-	return r.last != 0 && len(start) > 0 && start[0] == '{' && (r.oneALine || strings.IndexByte(",[:", r.last) < 0)
+	return r.begun && len(start) > 0 && start[0] == '{' && (r.lastFilled == r.lone || strings.IndexByte(",[:", r.last) < 0)
 }
 
 // skipStretch drops what is left of the stretch.
@@ -90,6 +91,6 @@ func (r *lineReader) skipStretch() {
 
 // nextStretch reports false at the end of the text.
 func (r *lineReader) nextStretch() bool {
-	r.last, r.itemBytes = 0, 0
+	r.begun, r.itemBytes = false, 0
 	return r.err == nil
 }

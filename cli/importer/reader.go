@@ -64,6 +64,8 @@ type reader struct {
 	held record
 	// doneLine is the last line of the last whole value.
 	doneLine int
+	// oneALine is set if that value was on one line, as the next is then likely to be.
+	oneALine bool
 }
 
 // read emits or reports all of a file's text.
@@ -108,7 +110,10 @@ func (r *reader) readValues() error {
 		kind := r.decoder.PeekKind()
 		first := r.lines.line
 		if r.begin(first); first == r.doneLine {
-			r.held.from = "after its last whole object"
+			r.held.from = "the end of its last whole object"
+		}
+		if kind != '[' && (r.oneALine || kind != '{') {
+			r.lines.lone = first
 		}
 		var err error
 		switch kind {
@@ -129,7 +134,7 @@ func (r *reader) readValues() error {
 		case 0:
 			if _, err = r.decoder.ReadToken(); errors.Is(err, io.EOF) {
 				return nil
-			} else if r.decoder.InputOffset() == 0 || first > r.doneLine {
+			} else if first > r.doneLine {
 				err = errors.Join(errNotObject, err)
 			}
 		default:
@@ -138,7 +143,7 @@ func (r *reader) readValues() error {
 		if err != nil {
 			return err
 		}
-		r.doneLine, r.lines.oneALine = r.lines.line, r.lines.line == first
+		r.doneLine, r.lines.lone, r.oneALine = r.lines.line, r.lines.line, r.lines.line == first
 	}
 }
 

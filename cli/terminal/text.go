@@ -87,3 +87,11 @@ func Cut(text string, width int) string {
 
 // Padding is the spaces that bring safe text to a width.
 func Padding(text string, width int) string { return strings.Repeat(" ", max(0, width-Width(text))) }
+
+// Field gives KEY=VALUE, with quotes around a value whose end would not show. It is not yet safe.
+func Field(key, value string) string {
+	if value == "" || strings.ContainsAny(value, ` "=`) {
+		value = strconv.Quote(value)
+	}
+	return key + "=" + value
+}
