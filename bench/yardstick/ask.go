@@ -104,14 +104,16 @@ func (c client) count() (rows int, segments map[string]int, err error) {
 	return int(a.totals[0].low[0]), a.segments, nil
 }
 
-// sample takes the values from Spaniel itself, for when there is no oracle: the first groups of one query.
+// sample takes the values from Spaniel itself, for when there is no oracle. They are groups of an hour in the middle of
+// the range, which are few however large the data, and not its least ones, which bounds alone might find.
 func (c client) sample(q *question, name string, n int) []any {
-	s := spec{
+	const candidates = 1000
+	middle := (q.Spec.StartTime + q.Spec.EndTime) / 2
+	groups := must(c.query(&question{Spec: spec{
 		Calculations: []term{{Op: "COUNT"}}, Filters: []term{{Column: name, Op: "exists"}}, Breakdowns: []string{name},
-		Orders: []term{pick(q.Longest, term{Op: "COUNT", Order: "descending"}, term{Column: name})}, Limit: n, UsageMode: true,
-	}
-	// An hour in the middle keeps the groups few, however large the data.
-	s.StartTime = (q.Spec.StartTime + q.Spec.EndTime) / 2
-	s.EndTime = min(s.StartTime+3600, q.Spec.EndTime)
-	return each(must(c.query(&question{Spec: s})).totals, func(r row) any { return r.key[0] })
+		Orders: []term{pick(q.Longest, term{Op: "COUNT", Order: "descending"}, term{Column: name})}, Limit: pick(q.Longest, n, candidates),
+		UsageMode: true, StartTime: middle, EndTime: min(middle+3600, q.Spec.EndTime),
+	}})).totals
+	first := max(len(groups)-n, 0) / 2
+	return each(groups[first:min(first+n, len(groups))], func(r row) any { return r.key[0] })
 }

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// The most spans that a case sends. Its requests are stored first, and JSON takes 2 GB for a million.
+	// The most spans that a case sends. Its requests are stored first, and JSON takes over 1 GB for a million.
 	intakeSpans, singleSpans = 1_000_000, 50_000
 	// textSpans in a request of JSON keep it well below Spaniel's 20 MiB.
 	textSpans = 1024

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ func (v *survey) idle() { v.addTimes(v.reference(), nil) }
 func (v *survey) features() {
 	chosen := slices.DeleteFunc(slices.Clone(v.data.Features), func(q *question) bool { return len(v.only) > 0 && !slices.Contains(v.questions, q) })
 	if len(chosen) == 0 {
+		log.Print("no feature is among the chosen queries")
 		return
 	}
 	s := v.onSealed()
