@@ -44,10 +44,16 @@ export function Overview({ explorer: { trace, services, failures, view, zoomed, 
     const context = canvas.current?.getContext("2d");
     if (!context) return;
     const colors = Array.from({ length: SERIES_COLORS }, (_, i) => themeValue(`--series-${i}`));
-    const [scale, pitch] = [canvasWidth / whole.end, Math.min((canvasHeight - 2) / trace.spans.length, 8)];
+    const [scale, pitch] = [canvasWidth / whole.end, Math.min((canvasHeight - 3) / trace.spans.length, 8)];
     const paint = (color: string, spans: typeof trace.spans): void => {
       context.fillStyle = color;
-      for (const span of spans) context.fillRect(Math.floor(span.start * scale), Math.floor(span.index * pitch), Math.max(Math.ceil(lengthOf(span) * scale), 3), Math.max(Math.floor(pitch * 0.8), 2));
+      let last = { x: 0, y: -1, width: 0 };
+      for (const span of spans) {
+        const bar = { x: Math.floor(span.start * scale), y: Math.floor(span.index * pitch), width: Math.max(Math.ceil(lengthOf(span) * scale), 4) };
+        if (bar.y === last.y && bar.x >= last.x && bar.x + bar.width <= last.x + last.width) continue;
+        context.fillRect(bar.x, bar.y, bar.width, Math.max(Math.floor(pitch * 0.8), 3));
+        last = bar;
+      }
     };
     context.clearRect(0, 0, canvasWidth, canvasHeight);
     colors.forEach((color, i) => paint(color, trace.spans.filter((span) => (services.get(span.source.service) ?? 0) % SERIES_COLORS === i)));

@@ -1,14 +1,11 @@
 import { useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { ApiError, send } from "../api/client";
-import type { ResourceSpans } from "./otlp";
+import { readTraceReply, type TraceReply } from "./reply";
 import { buildTrace, type Trace } from "./tree";
 
-export interface Fetched {
+export interface Fetched extends TraceReply {
   /** It has no spans if none was found. */
   trace: Trace;
-  /** As they came, to be saved. */
-  resourceSpans: ResourceSpans[];
-  missing?: string[];
 }
 
 /** Gives the 32 digits of an id in hex or of a UUID, or undefined for any other text. */
@@ -20,11 +17,10 @@ export function normalizeTraceId(text: string): string | undefined {
 async function fetchTrace(id: string, signal: AbortSignal): Promise<Fetched> {
   try {
     const response = await send(`api/v3/traces/${id}?allow_partial=true`, { signal });
-    const { result, missing } = (await response.json().catch(() => {
+    const reply = await readTraceReply(response).catch(() => {
       throw new Error("The server's reply broke off before the end of the trace, so none of it is shown. Try again.");
-    })) as { result: { resourceSpans?: ResourceSpans[] }; missing?: string[] };
-    const { resourceSpans = [] } = result;
-    return { trace: buildTrace(resourceSpans), resourceSpans, missing };
+    });
+    return { ...reply, trace: buildTrace(reply.resourceSpans) };
   } catch (error) {
     if (error instanceof ApiError && error.status === 404) return { trace: buildTrace([]), resourceSpans: [] };
     throw error;
