@@ -48,7 +48,7 @@ async function timeOpening(page: Page): Promise<number> {
 }
 
 /** The times between frames, while each frame scrolls by some pixels or presses the next of some keys. */
-function timeFrames(page: Page, action: number | string[], count = 120): Promise<number[]> {
+function timeFrames(page: Page, action: number | string[], count = 100): Promise<number[]> {
   return page.getByRole("tree").evaluate(async (tree, { action, count }) => {
     const times: number[] = [];
     for (let i = 0, last = await new Promise(requestAnimationFrame); i < count; i++) {

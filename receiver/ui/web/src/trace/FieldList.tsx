@@ -51,7 +51,7 @@ export function CopyButton({ label, text }: { label: string; text: string }): Re
 }
 
 export function FieldList({ fields, base }: { fields: Field[]; base: BaseQuery }): ReactNode {
-  return <Batched items={fields} wrap={(rows) => <dl className="fields">{rows}</dl>} each={(field, i) => <FieldRow key={i} field={field} base={base} />} />;
+  return <Batched items={fields} wrap={(rows) => <dl className="field-list">{rows}</dl>} each={(field, i) => <FieldRow key={i} field={field} base={base} />} />;
 }
 
 const batch = 200;

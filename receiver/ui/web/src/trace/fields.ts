@@ -9,7 +9,8 @@ export type Scalar = string | number | boolean;
 export interface Field {
   name: string;
   text: string;
-  type: ValueType;
+  /** A row of /1/rows does not tell integers from floats. */
+  type: ValueType | "number";
   /** Says what a code means. */
   meaning?: string;
   /** The column that holds it and its value there, unless no column does. */
@@ -76,12 +77,12 @@ function scalarOf({ type, text }: Field): Scalar {
 }
 
 export function fieldOfColumn(column: string, value: Scalar): Field {
-  const type = typeof value === "string" ? "string" : typeof value === "boolean" ? "bool" : Number.isInteger(value) ? "int" : "float";
+  const type = typeof value === "string" ? "string" : typeof value === "boolean" ? "bool" : "number";
   return { name: column, text: String(value), type, stored: { column, value } };
 }
 
 function unstored(name: string, value: Scalar | undefined, type?: ValueType): Field[] {
-  return value ? [{ name, text: String(value), type: type ?? fieldOfColumn(name, value).type }] : [];
+  return value ? [{ name, text: String(value), type: type ?? (typeof value === "number" ? "int" : "string") }] : [];
 }
 
 /** RFC 3339 with all nine decimals. */
