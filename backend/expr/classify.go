@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 // A function that only compares a number with constants gives one answer for all numbers between two of them.
@@ -68,19 +69,12 @@ func (p *planner) classify(s *step, cuts []float64) *step {
 	return codedStep(members, &stream{classOf(s.low, cuts), classOf(s.high, cuts), s.sparse, func(r *run) []uint32 {
 		values, out := r.floats(s), r.newCodes()
 		if len(cuts) == 1 && !s.sparse {
-			classifyByOne(values, cuts[0], out)
+			kernel.Classify(out, values, cuts[0])
 		} else {
 			classifyByMany(values, cuts, out)
 		}
 		return out
 	}})
-}
-
-func classifyByOne(values []float64, cut float64, out []uint32) {
-	out = out[:len(values)]
-	for row, f := range values {
-		out[row] = 1 + bit(f >= cut) + bit(f > cut)
-	}
 }
 
 func classifyByMany(values, cuts []float64, out []uint32) {

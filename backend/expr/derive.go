@@ -7,6 +7,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 // A scan takes a column's summaries and dictionary before it reads a block. A constant, coded or numeric step
@@ -173,7 +174,7 @@ func (d *deriver) codedNumbers(s *step) (column.Summary, partReader) {
 		d.bitsOf[s.table] = writeBits(t.floats, summary.Tag.Kind(), make([]uint64, len(t.floats)))
 	}
 	bits := d.bitsOf[s.table]
-	return summary, func(r *run, v *column.Vector) { lookUp(bits, r.codes(s.stream), v.MakeBits(r.rows)) }
+	return summary, func(r *run, v *column.Vector) { kernel.LookUp(bits, r.codes(s.stream), v.MakeBits(r.rows)) }
 }
 
 func (d *deriver) coded(s *step) (column.Summary, partReader) {
@@ -184,12 +185,12 @@ func (d *deriver) coded(s *step) (column.Summary, partReader) {
 			codes[index] = d.intern(d.dictionary, t.value(uint32(index)))
 		}
 		if d.codesOf[t] = codes; t.indexes != nil {
-			d.codesOf[t] = lookUp(codes, t.indexes, make([]uint32, t.size()))
+			d.codesOf[t] = kernel.LookUp(codes, t.indexes, make([]uint32, t.size()))
 		}
 	}
 	codes := d.codesOf[t]
 	summary := codesSummary(min(1, uint64(d.dictionary.Len())), uint64(d.dictionary.Len()), s.sparse)
-	return summary, func(r *run, v *column.Vector) { lookUp(codes, r.codes(s.stream), v.MakeCodes(r.rows)) }
+	return summary, func(r *run, v *column.Vector) { kernel.LookUp(codes, r.codes(s.stream), v.MakeCodes(r.rows)) }
 }
 
 // keep copies the results of an open step: as numbers if they are of one kind and mostly differ, and else as codes.
@@ -210,7 +211,7 @@ func (d *deriver) keep(l listing) (column.Summary, partReader) {
 			least, greatest = min(least, codeOf[i]), max(greatest, codeOf[i])
 		}
 	}
-	codes := lookUp(codeOf, l.codes, make([]uint32, len(l.codes)))
+	codes := kernel.LookUp(codeOf, l.codes, make([]uint32, len(l.codes)))
 	return codesSummary(uint64(least), uint64(greatest), sparse), func(_ *run, v *column.Vector) { v.Codes = codes }
 }
 

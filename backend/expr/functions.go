@@ -21,7 +21,7 @@ type function struct {
 	// lower gives the same result by other calls, or nil.
 	lower  func(p *planner, f *function, args []*step) *step
 	probes probes
-	kernel kernel
+	kernel kernelFunc
 }
 
 const many = math.MaxInt

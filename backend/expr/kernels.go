@@ -7,9 +7,9 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// A kernel computes a function over the floats of a block. It gives nil unless the bounds of its arguments
+// A kernelFunc computes a function over the floats of a block. It gives nil unless the bounds of its arguments
 // prove that this has the same results as the function's apply.
-type kernel func(p *planner, args []*step) *step
+type kernelFunc func(p *planner, args []*step) *step
 
 // zip is inlined with op, so that each caller has a loop without calls.
 func zip(out, a, b []float64, op func(a, b float64) float64) {
@@ -100,7 +100,7 @@ func (op operation) kernel(p *planner, args []*step) *step {
 func clamp(f float64) float64 { return max(-math.MaxFloat64, min(f, math.MaxFloat64)) }
 
 // extremeKernel is for MIN and MAX.
-func extremeKernel(wanted order) kernel {
+func extremeKernel(wanted order) kernelFunc {
 	return func(p *planner, args []*step) *step {
 		if args = p.allNumeric(args); args == nil {
 			return nil

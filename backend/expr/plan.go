@@ -265,12 +265,3 @@ func fill[T any](s []T, v T) []T {
 	}
 	return s
 }
-
-// lookUp fills out with the table's item for each index.
-func lookUp[T any](table []T, indexes []uint32, out []T) []T {
-	out = out[:len(indexes)]
-	for i, index := range indexes {
-		out[i] = table[index]
-	}
-	return out
-}

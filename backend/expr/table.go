@@ -6,6 +6,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 // table gives the value for each code of a stream. The blocks of a source share it.
@@ -130,27 +131,13 @@ func (r *run) combine(steps []*step) []uint32 {
 	for _, s := range steps {
 		base, stride = base-s.firstIndex()*stride, stride*uint32(s.radix())
 	}
-	lower, lowerIndexes := r.codes(steps[0].stream), steps[0].table.allIndexes()
-	stride = uint32(steps[0].radix())
-	for _, s := range steps[1:] {
-		addDigit(out, lower, lowerIndexes, r.codes(s.stream), s.table.allIndexes(), stride, base)
-		lower, lowerIndexes, stride, base = out, nil, stride*uint32(s.radix()), 0
+	digits, stride := r.newCodes(), 1
+	fill(out, base)
+	for _, s := range steps {
+		kernel.AddScaled(out, kernel.LookUp(s.table.allIndexes(), r.codes(s.stream), digits), stride)
+		stride *= uint32(s.radix())
 	}
 	return out
-}
-
-// addDigit takes the lower digits through their indexes, unless those are nil.
-func addDigit(out, lower, lowerIndexes, codes, indexes []uint32, stride, base uint32) {
-	lower, codes = lower[:len(out)], codes[:len(out)]
-	if lowerIndexes == nil {
-		for row := range out {
-			out[row] = lower[row] + indexes[codes[row]]*stride
-		}
-		return
-	}
-	for row := range out {
-		out[row] = base + lowerIndexes[lower[row]] + indexes[codes[row]]*stride
-	}
 }
 
 // allIndexes is indexes, never nil, for a table of at most mostCombinations values.
@@ -245,7 +232,7 @@ func (p *planner) numbersOf(t *table) *numberTable {
 		byIndex[index], t.numbers.span = floatOf(v), t.numbers.with(s)
 	}
 	if t.numbers.floats = byIndex; t.indexes != nil {
-		t.numbers.floats = lookUp(byIndex, t.indexes, make([]float64, t.size()))
+		t.numbers.floats = kernel.LookUp(byIndex, t.indexes, make([]float64, t.size()))
 	}
 	return t.numbers
 }
@@ -263,7 +250,7 @@ func (p *planner) asNumeric(s *step) *step {
 	case coded:
 		if t := p.numbersOf(s.table); t.floats != nil {
 			return &step{form: numeric, span: t.span, sparse: s.sparse, typed: func() *step { return s },
-				compute: func(r *run) []float64 { return lookUp(t.floats, r.codes(s.stream), r.newFloats()) }}
+				compute: func(r *run) []float64 { return kernel.LookUp(t.floats, r.codes(s.stream), r.newFloats()) }}
 		}
 	}
 	return nil

@@ -45,3 +45,22 @@ func Bounds(values []float64) (least, greatest float64) {
 	}
 	return least, greatest
 }
+
+// Classify gives each value that is below a cut 1, at it 2, and above it 3. NaN gets 1.
+func Classify(out []uint32, values []float64, cut float64) {
+	out = out[:len(values)]
+	n := vectorized(len(values))
+	if n > 0 {
+		classify(values[:n], &out[0], cut)
+	}
+	for i := n; i < len(values); i++ {
+		class := uint32(1)
+		if values[i] >= cut {
+			class = 2
+		}
+		if values[i] > cut {
+			class = 3
+		}
+		out[i] = class
+	}
+}

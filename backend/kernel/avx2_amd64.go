@@ -28,3 +28,15 @@ func sum(values []float64) float64
 
 //go:noescape
 func bounds(values []float64) (least float64, greatest float64)
+
+//go:noescape
+func classify(values []float64, out *uint32, cut float64)
+
+//go:noescape
+func lookUp32(indexes []uint32, out *uint32, table *uint32)
+
+//go:noescape
+func lookUp64(indexes []uint32, out *uint32, halves *uint32)
+
+//go:noescape
+func findThree(data *byte, places int, middleAt int, lastAt int, first uint32, middle uint32, last uint32) int

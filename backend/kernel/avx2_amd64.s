@@ -316,3 +316,123 @@ loop:
 	VMOVSD       X2, greatest+32(FP)
 	VZEROUPPER
 	RET
+
+// func classify(values []float64, out *uint32, cut float64)
+// Requires: AVX, AVX2
+TEXT ·classify(SB), NOSPLIT, $0-40
+	MOVQ         out+24(FP), AX
+	VBROADCASTSD cut+32(FP), Y0
+	MOVL         $0x00000001, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         values_base+0(FP), CX
+	MOVQ         values_len+8(FP), DX
+
+loop:
+	VCMPPD  $0x11, (CX), Y0, Y2
+	VCMPPD  $0x12, (CX), Y0, Y3
+	VPADDD  Y3, Y2, Y2
+	VCMPPD  $0x11, 32(CX), Y0, Y3
+	VCMPPD  $0x12, 32(CX), Y0, Y4
+	VPADDD  Y4, Y3, Y3
+	VSHUFPS $0x88, Y3, Y2, Y2
+	VPERMQ  $0xd8, Y2, Y2
+	VPSUBD  Y2, Y1, Y2
+	VMOVDQU Y2, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x40, CX
+	SUBQ    $0x08, DX
+	JNZ     loop
+	VZEROUPPER
+	RET
+
+// func lookUp32(indexes []uint32, out *uint32, table *uint32)
+// Requires: AVX, AVX2
+TEXT ·lookUp32(SB), NOSPLIT, $0-40
+	MOVQ    out+24(FP), AX
+	MOVQ    table+32(FP), CX
+	VMOVDQU (CX), Y0
+	MOVQ    indexes_base+0(FP), CX
+	MOVQ    indexes_len+8(FP), DX
+
+loop:
+	VMOVDQU (CX), Y1
+	VPERMD  Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, DX
+	JNZ     loop
+	VZEROUPPER
+	RET
+
+// func lookUp64(indexes []uint32, out *uint32, halves *uint32)
+// Requires: AVX, AVX2
+TEXT ·lookUp64(SB), NOSPLIT, $0-40
+	MOVQ    out+24(FP), AX
+	MOVQ    halves+32(FP), CX
+	VMOVDQU (CX), Y0
+	VMOVDQU 32(CX), Y1
+	MOVQ    indexes_base+0(FP), CX
+	MOVQ    indexes_len+8(FP), DX
+
+loop:
+	VPERMQ     $0xd8, (CX), Y2
+	VPERMD     Y0, Y2, Y3
+	VPERMD     Y1, Y2, Y4
+	VPUNPCKLDQ Y4, Y3, Y2
+	VMOVDQU    Y2, (AX)
+	VPUNPCKHDQ Y4, Y3, Y2
+	VMOVDQU    Y2, 32(AX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x20, CX
+	SUBQ       $0x08, DX
+	JNZ        loop
+	VZEROUPPER
+	RET
+
+// func findThree(data *byte, places int, middleAt int, lastAt int, first uint32, middle uint32, last uint32) int
+// Requires: AVX, AVX2
+TEXT ·findThree(SB), NOSPLIT, $0-56
+	MOVQ         data+0(FP), AX
+	MOVQ         places+8(FP), CX
+	MOVQ         middleAt+16(FP), SI
+	MOVQ         lastAt+24(FP), DI
+	MOVL         first+32(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VPBROADCASTB X0, Y0
+	MOVL         middle+36(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Y1
+	VPBROADCASTB X1, Y1
+	ADDQ         AX, SI
+	MOVL         last+40(FP), DX
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Y2
+	VPBROADCASTB X2, Y2
+	ADDQ         AX, DI
+	XORQ         DX, DX
+
+loop:
+	VPCMPEQB  (AX)(DX*1), Y0, Y3
+	VPCMPEQB  (SI)(DX*1), Y1, Y4
+	VPAND     Y4, Y3, Y3
+	VPCMPEQB  (DI)(DX*1), Y2, Y4
+	VPAND     Y4, Y3, Y3
+	VPMOVMSKB Y3, BX
+	TESTL     BX, BX
+	JNZ       found
+	ADDQ      $0x20, DX
+	CMPQ      DX, CX
+	JB        loop
+	JMP       done
+
+found:
+	BSFQ BX, BX
+	ADDQ BX, DX
+
+done:
+	MOVQ DX, ret+48(FP)
+	VZEROUPPER
+	RET

@@ -1,7 +1,9 @@
 package scan
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
@@ -65,33 +67,38 @@ func (l *layout) newReading(leadIn bool) *reading {
 
 func aggregate(ctx context.Context, job Job, l *layout, leadIn bool) (*Partial, Report, error) {
 	r := l.newReading(leadIn)
-	workers, sinks := make([]*aggregating, job.Workers), make([]sink, job.Workers)
-	for i := range workers {
-		p, err := NewPartial(job)
-		if err != nil {
+	partials, sinks := make([]*Partial, job.Workers+1), make([]sink, job.Workers)
+	for i := range partials {
+		var err error
+		if partials[i], err = NewPartial(job); err != nil {
 			return nil, Report{}, err
 		}
-		workers[i] = &aggregating{Partial: p, reading: r, grouper: newGrouper(p.groups, r.breakdowns), lastCell: make([]memo, len(r.measured))}
-		sinks[i] = workers[i]
+	}
+	shared := &sharedPartial{Partial: partials[job.Workers], meter: meter{budget: job.Budget}}
+	if err := shared.meter.update(shared.Bytes()); err != nil {
+		return nil, Report{}, err
+	}
+	for i, p := range partials[:job.Workers] {
+		a := &aggregating{Partial: p, reading: r, grouper: newGrouper(p.groups, r.breakdowns)}
+		if sinks[i] = a; p.measures.areFlat() {
+			a.coded.total = shared
+		}
 	}
 	report, err := walk(ctx, job, l, sinks)
 	if err != nil {
 		return nil, report, err
 	}
-	// Merging into the largest moves the fewest groups.
-	for i, w := range workers {
-		w.settle()
-		if w.groups.count() > workers[0].groups.count() {
-			workers[0], workers[i] = w, workers[0]
-		}
+	for _, p := range partials {
+		p.settle()
 	}
-	p := workers[0].Partial
-	for _, w := range workers[1:] {
-		if err := p.Merge(w.Partial, job.Budget); err != nil {
+	// Merging into the largest moves the fewest groups.
+	slices.SortStableFunc(partials, func(a, b *Partial) int { return b.groups.count() - a.groups.count() })
+	for _, other := range partials[1:] {
+		if err := partials[0].Merge(other, job.Budget); err != nil {
 			return nil, report, err
 		}
 	}
-	return p, report, nil
+	return partials[0], report, nil
 }
 
 // aggregating is the sink that adds one worker's rows to its Partial.
@@ -99,8 +106,8 @@ type aggregating struct {
 	*Partial
 	*reading
 	grouper grouper
-	// lastCell has, by measured column and code, one more than the cell whose distinct count last took the code.
-	lastCell []memo
+	coded   codedCells
+	into    *cells // those that the current block goes to
 }
 
 // aggregateBuffers is a cursor's memory for aggregating.
@@ -112,31 +119,29 @@ type aggregateBuffers struct {
 	spans                     spanBuffers
 }
 
-func (a *aggregating) enter(c *cursor) {
-	a.grouper.enter(c)
-	a.forgetCodes()
+func (a *aggregating) enter(c *cursor) { a.grouper.enter(c) }
+
+func (a *aggregating) leave(c *cursor) error {
+	return cmp.Or(a.settleMarks(c), a.handOver(c))
 }
 
-// settle must come before the cells are merged.
-func (a *aggregating) settle() {
-	for _, c := range a.cells.running {
-		c.settle(a.plan.Grid.Step)
+func (a *aggregating) settleMarks(c *cursor) error {
+	for _, s := range a.cells.columns {
+		if s.distinct != nil {
+			s.distinct.settle(&c.bufferPool)
+		}
+	}
+	return a.cells.growth.err
+}
+
+// settle must come before a worker's cells are merged.
+func (p *Partial) settle() {
+	for _, c := range p.cells.running {
+		c.settle(p.plan.Grid.Step)
 	}
 }
 
-func (a *aggregating) forgetCodes() {
-	for i := range a.lastCell {
-		a.lastCell[i] = a.lastCell[i][:0]
-	}
-}
-
-func (a *aggregating) bytes() int {
-	bytes := a.Bytes() + a.grouper.bytes()
-	for _, table := range a.lastCell {
-		bytes += 4 * cap(table)
-	}
-	return bytes
-}
+func (a *aggregating) bytes() int { return a.Bytes() + a.grouper.bytes() + a.coded.bytes() }
 
 func (a *aggregating) take(c *cursor, rows []uint32) error {
 	t, err := a.locate(c, rows)
@@ -150,9 +155,9 @@ func (a *aggregating) take(c *cursor, rows []uint32) error {
 		t.scatter(&c.buffers.whole)
 	}
 	if !a.leadIn {
-		a.cells.rows.add(&t)
+		a.into.rows.add(&t)
 	}
-	a.cells.growth.meter = c.meter
+	a.into.growth.meter = c.meter
 	for _, s := range a.shares {
 		if err := a.measureShare(c, s, rows, &t); err != nil {
 			return err
@@ -161,27 +166,43 @@ func (a *aggregating) take(c *cursor, rows []uint32) error {
 	return nil
 }
 
-// locate finds the cell of each row, and makes room for them.
+// findGroups is grouper.find. It also picks the cells for the block, and makes room in them.
+func (a *aggregating) findGroups(c *cursor, rows []uint32, out *rowBuffer) (each []uint32, one uint32, err error) {
+	form, err := a.grouper.read(c)
+	if err != nil {
+		return nil, 0, err
+	}
+	if form == column.Codes {
+		if coded, err := a.takeCoded(c, len(rows)); coded || err != nil {
+			a.into = a.coded.cells
+			return a.grouper.combine(c, rows, out), 0, err
+		}
+	}
+	if each, one, err = a.grouper.find(c, rows, out); err != nil {
+		return nil, 0, err
+	}
+	if a.hasTooManySeries() {
+		a.settle()
+		if err := cmp.Or(a.settleMarks(c), a.dropSeries(c.meter)); err != nil {
+			return nil, 0, err
+		}
+	}
+	if err := c.meter.expect(a.cells.bytesToGrow(a.groups.count())); err != nil {
+		return nil, 0, err
+	}
+	a.into = a.cells
+	a.cells.grow(a.groups.count())
+	return each, one, nil
+}
+
+// locate finds the cell of each row.
 func (a *aggregating) locate(c *cursor, rows []uint32) (t target, err error) {
 	b := &c.buffers.whole
-	each, one, err := a.grouper.find(c, rows, &b.cells)
+	each, one, err := a.findGroups(c, rows, &b.cells)
 	if err != nil {
 		return t, err
 	}
-	groups := a.groups.count()
-	if a.hasTooManySeries() {
-		a.settle()
-		if err := a.dropSeries(c.meter); err != nil {
-			return t, err
-		}
-		a.forgetCodes()
-	}
-	if err := c.meter.expect(a.cells.bytesToGrow(groups)); err != nil {
-		return t, err
-	}
-	a.cells.grow(groups)
-
-	buckets, runs := uint32(a.cells.buckets), []column.Run{{To: column.MaxBlockRows}}
+	buckets, runs := uint32(a.into.buckets), []column.Run{{To: column.MaxBlockRows}}
 	if buckets > 1 && !a.leadIn {
 		if runs, err = c.timeRuns(); err != nil {
 			return t, err

@@ -68,7 +68,7 @@ func newCells(m *measures, buckets int) *cells {
 			c.all = append(c.all, s.count)
 		}
 		if measured.needs(query.CountDistinct) {
-			s.distinct = &distinct{sketches[sketch.Distinct]{growth: &c.growth}}
+			s.distinct = &distinct{sketches: sketches[sketch.Distinct]{growth: &c.growth}}
 			c.all = append(c.all, s.distinct)
 		}
 		if measured.needs(query.Concurrency) {
@@ -84,7 +84,7 @@ func newCells(m *measures, buckets int) *cells {
 			s.numeric = append(s.numeric, s.extremes)
 		}
 		if measured.needs(query.Percentile) {
-			s.quantiles = &quantiles{sketches[sketch.Quantiles]{growth: &c.growth}}
+			s.quantiles = &quantiles{sketches: sketches[sketch.Quantiles]{growth: &c.growth}}
 			s.numeric = append(s.numeric, s.quantiles)
 		}
 		if measured.needs(query.Heatmap) {
@@ -107,14 +107,19 @@ func (c *cells) grow(groups int) {
 	}
 }
 
-func (c *cells) bytesToGrow(groups int) (bytes int) {
-	if added := groups*c.buckets - c.size; added > 0 {
-		for _, a := range c.all {
-			perCell, _ := a.bytes()
-			bytes += added * perCell
-		}
+func (c *cells) bytesPerCell() (bytes int) {
+	for _, a := range c.all {
+		perCell, _ := a.bytes()
+		bytes += perCell
 	}
 	return bytes
+}
+
+func (c *cells) bytesToGrow(groups int) int {
+	if added := groups*c.buckets - c.size; added > 0 {
+		return added * c.bytesPerCell()
+	}
+	return 0
 }
 
 func (c *cells) bytes() (bytes int) {

@@ -3,9 +3,12 @@ package scan
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
@@ -46,6 +49,10 @@ func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*
 	if err != nil {
 		return nil, err
 	}
+	if c.Test == query.Contains && c.Values[0].Str != "" {
+		set.addContaining(&entries.Texts, c.Values[0].Str)
+		return set, nil
+	}
 	onText, n := c.Test.OnText(), entries.Len()
 	slow := c.Test >= query.Matches && stopped != nil
 	for code := uint32(1); int(code) <= n; code++ {
@@ -57,6 +64,31 @@ func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*
 		}
 	}
 	return set, nil
+}
+
+// addContaining searches all texts as one, and looks closely only at those where the part may begin.
+func (s *codeSet) addContaining(texts *column.Texts, part string) {
+	ends, data := texts.Ends, texts.Data[:texts.Ends[texts.Len()]]
+	for code, at := 1, 0; at < len(data); code, at = code+1, int(ends[code]) {
+		at += kernel.SkipTo(data[at:], part)
+		for code < len(ends)-1 && int(ends[code]) <= at {
+			code++
+		}
+		if rest := encoding.AsString(data[at:ends[code]]); strings.HasPrefix(rest, part) || strings.Contains(rest, part) {
+			s.add(uint32(code), texts.Len())
+		}
+	}
+}
+
+// narrow gives a set whose codes lie within kernel.SetSpan in that form.
+func (s *codeSet) narrow() kernel.CodeSet {
+	set := kernel.CodeSet{First: s.first}
+	for code := s.first; code <= s.last && s.passes != nil; code++ {
+		if s.passes[code] != 0 {
+			set.Add(code)
+		}
+	}
+	return set
 }
 
 func (s *codeSet) add(code uint32, entries int) {

@@ -2,8 +2,10 @@ package scan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 // extremes keeps the least and the greatest Int and Float. Each list grows when it is used.
@@ -31,13 +33,9 @@ func (b *bounds[T]) widen(least, greatest T) {
 	}
 }
 
-func addBounds[T int64 | float64](cells []bounds[T], t *target, values []T) {
+func addBounds[T int64 | float64](cells []bounds[T], t *target, values []T, boundsOf func([]T) (least, greatest T)) {
 	for _, p := range t.pieces {
-		b := cells[p.cell]
-		for _, v := range values[p.from:p.to] {
-			b.widen(v, v)
-		}
-		cells[p.cell] = b
+		cells[p.cell].widen(boundsOf(values[p.from:p.to]))
 	}
 	values = values[:len(t.cells)]
 	for i, cell := range t.cells {
@@ -46,7 +44,7 @@ func addBounds[T int64 | float64](cells []bounds[T], t *target, values []T) {
 }
 
 func mergeBounds[T int64 | float64](cells []bounds[T], size int, from []bounds[T], moves []move, empty bounds[T]) []bounds[T] {
-	if from == nil {
+	if len(from) == 0 {
 		return cells
 	}
 	cells = extend(cells, size, empty)
@@ -59,16 +57,18 @@ func mergeBounds[T int64 | float64](cells []bounds[T], size int, from []bounds[T
 
 func (e *extremes) grow(cells int) { e.size = cells }
 
+func (e *extremes) reset() { e.ints, e.floats = e.ints[:0], e.floats[:0] }
+
 func (e *extremes) bytes() (int, int) { return 16, 16 * (cap(e.ints) + cap(e.floats)) }
 
 func (e *extremes) addInts(t *target, values []int64, _ []float64) {
 	e.ints = extend(e.ints, e.size, noInts)
-	addBounds(e.ints, t, values)
+	addBounds(e.ints, t, values, func(some []int64) (int64, int64) { return slices.Min(some), slices.Max(some) })
 }
 
 func (e *extremes) addFloats(t *target, values []float64) {
 	e.floats = extend(e.floats, e.size, noFloats)
-	addBounds(e.floats, t, values)
+	addBounds(e.floats, t, values, kernel.Bounds)
 }
 
 func (e *extremes) merge(other aggregator, moves []move) {

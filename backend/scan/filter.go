@@ -222,7 +222,7 @@ func (f *filter) keepPassing(c *cursor, rows []uint32, out *rowBuffer) ([]uint32
 		if err != nil {
 			return nil, err
 		}
-		return keepMatching(rows, v.Codes, matches.passes, negate, out), nil
+		return keepMatching(rows, v.Codes, matches, negate, out), nil
 	case !f.condition.Test.OnText():
 		return f.intervalsOf(v.Tag).keep(rows, v, negate, out), nil
 	}
@@ -240,24 +240,4 @@ func bit(b bool) uint32 {
 		return 1
 	}
 	return 0
-}
-
-// The loops that keep rows write each row and then advance or not, so that no branch depends on the data.
-
-func keepPresent(rows, codes []uint32, negate uint32, out *rowBuffer) []uint32 {
-	n := uint32(0)
-	for _, row := range rows {
-		out[n&rowMask] = row
-		n += bit(codes[row] != 0) ^ negate
-	}
-	return out[:n]
-}
-
-func keepMatching(rows, codes []uint32, passes []uint8, negate uint32, out *rowBuffer) []uint32 {
-	n := uint32(0)
-	for _, row := range rows {
-		out[n&rowMask] = row
-		n += uint32(passes[codes[row]]) ^ negate
-	}
-	return out[:n]
 }

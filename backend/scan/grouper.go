@@ -3,10 +3,11 @@ package scan
 import (
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
-// maxCombinations bounds the memo from combined codes to groups, which is cleared for each source.
-const maxCombinations = 1 << 18
+// maxCombinations bounds the tables by combination of codes, which are cleared for each source.
+const maxCombinations = 1 << 20
 
 // grouper finds the groups of rows for one worker. It looks at a value once for each source:
 // after that, codes lead to groups through memos.
@@ -16,9 +17,10 @@ type grouper struct {
 
 	// For the current source. The memos are empty until they are needed.
 	keyOfCode    []memo   // by breakdown
-	strides      []uint32 // by breakdown, its code's multiplier in a combination; nil if codes are not combined
-	combinations int
-	groupOf      memo // by combination
+	strides      []uint32 // by breakdown, its code's multiplier in a combination
+	combinations int      // more than maxCombinations if codes are not combined
+	entries      int      // of all the dictionaries
+	groupOf      memo     // by combination
 
 	vectors []*column.Vector // by breakdown, for the current block
 }
@@ -28,16 +30,21 @@ func newGrouper(g *groups, slots []int) grouper {
 }
 
 func (g *grouper) enter(c *cursor) {
-	g.strides, g.combinations, g.groupOf = make([]uint32, len(g.slots)), 1, g.groupOf[:0]
+	g.strides, g.combinations, g.entries, g.groupOf = g.strides[:0], 1, 0, g.groupOf[:0]
 	for i, slot := range g.slots {
-		g.keyOfCode[i] = g.keyOfCode[i][:0]
-		if c.columns[slot] != nil && g.strides != nil {
-			g.strides[i] = uint32(g.combinations)
-			if g.combinations *= c.columns[slot].Dictionary.Len() + 1; g.combinations > maxCombinations || len(g.slots) == 1 {
-				g.strides = nil
-			}
+		g.keyOfCode[i], g.strides = g.keyOfCode[i][:0], append(g.strides, uint32(g.combinations))
+		if c.columns[slot] != nil {
+			n := c.columns[slot].Dictionary.Len()
+			g.combinations, g.entries = min(g.combinations*(n+1), maxCombinations+1), g.entries+n
 		}
 	}
+}
+
+// over gives a grouper for the same source and other groups.
+func (g *grouper) over(other *groups) *grouper {
+	same := newGrouper(other, g.slots)
+	same.strides, same.combinations = g.strides, g.combinations
+	return &same
 }
 
 func (g *grouper) bytes() int {
@@ -48,21 +55,27 @@ func (g *grouper) bytes() int {
 	return bytes
 }
 
-// find gives the group of each row in out, or nil and the one group of them all.
-func (g *grouper) find(c *cursor, rows []uint32, out *rowBuffer) (each []uint32, one uint32, err error) {
-	varying, numbers := false, false
+// read reads the breakdowns of the current block, and gives the most general of their forms.
+func (g *grouper) read(c *cursor) (form column.Form, err error) {
 	for i, slot := range g.slots {
 		if g.vectors[i], err = c.vector(slot); err != nil {
-			return nil, 0, err
+			return form, err
 		}
-		form := g.vectors[i].Form
-		varying, numbers = varying || form == column.Codes, numbers || form == column.Numbers
+		form = max(form, g.vectors[i].Form)
 	}
-	switch {
-	case !varying && !numbers:
+	return form, nil
+}
+
+// find gives the group of each row in out, or nil and the one group of them all.
+func (g *grouper) find(c *cursor, rows []uint32, out *rowBuffer) (each []uint32, one uint32, err error) {
+	const mostInMemo = 1 << 18
+	switch form, err := g.read(c); {
+	case err != nil:
+		return nil, 0, err
+	case form < column.Codes:
 		_, err = g.findByKeys(c, rows[:1], out)
 		return nil, out[0], err
-	case !numbers && g.strides != nil:
+	case form == column.Codes && len(g.slots) > 1 && g.combinations <= mostInMemo:
 		return out[:len(rows)], 0, g.findByCombination(c, rows, out[:len(rows)])
 	}
 	each, err = g.findByKeys(c, rows, out)
@@ -75,7 +88,7 @@ func (g *grouper) findByCombination(c *cursor, rows, out []uint32) error {
 	}
 	combined, scratch := c.borrow(), c.borrow()
 	defer c.giveBack(combined, scratch)
-	return g.groupOf.translate(g.combine(rows, combined, scratch), out, &c.bufferPool, func(positions []uint32) error {
+	return g.groupOf.translate(g.combine(c, rows, combined), out, &c.bufferPool, func(positions []uint32) error {
 		found, err := g.findByKeys(c, lookUp(rows, positions, positions), scratch)
 		copy(positions, found)
 		return err
@@ -83,27 +96,52 @@ func (g *grouper) findByCombination(c *cursor, rows, out []uint32) error {
 }
 
 // combine gives the combination of each row's codes, in out.
-func (g *grouper) combine(rows []uint32, out, scratch *rowBuffer) []uint32 {
-	constant := uint32(0)
+func (g *grouper) combine(c *cursor, rows []uint32, out *rowBuffer) []uint32 {
+	const combinedPerGathered = 4 // rows in the same time
+	if len(g.vectors) == 1 {
+		return append(out[:0], codesOf(g.vectors[0], rows, out)...)
+	}
+	constant, all := uint32(0), rows
 	for i, v := range g.vectors {
 		if v.Form != column.Codes {
 			constant += v.Code(0) * g.strides[i]
 		}
 	}
-	combinations := fill(out[:len(rows)], constant)
+	if reach := rows[len(rows)-1] + 1; combinedPerGathered*len(rows) > int(reach) {
+		all = column.AllRows[:reach]
+	}
+	combinations, scratch := fill(out[:len(all)], constant), c.borrow()
+	defer c.giveBack(scratch)
 	for i, v := range g.vectors {
 		if v.Form == column.Codes {
-			addScaled(combinations, gather(v.Codes, rows, scratch[:]), g.strides[i])
+			kernel.AddScaled(combinations, gather(v.Codes, all, scratch[:]), g.strides[i])
 		}
 	}
-	return combinations
+	if len(all) == len(rows) {
+		return combinations
+	}
+	return lookUp(combinations, rows, out[:]) // no row is before its place, so none is overwritten before it is read
 }
 
-func addScaled(sums, codes []uint32, stride uint32) {
-	sums = sums[:len(codes)]
-	for i, code := range codes {
-		sums[i] += code * stride
-	}
+// findOfCombinations gives the group of each of some distinct combinations, in out.
+func (g *grouper) findOfCombinations(c *cursor, combinations []uint32, out *rowBuffer) ([]uint32, error) {
+	codes := c.borrow()
+	defer c.giveBack(codes)
+	return g.groups.find(len(combinations), out, &c.bufferPool, func(breakdown int, keys []uint32) error {
+		source := c.columns[g.slots[breakdown]]
+		switch {
+		case source == nil:
+			clear(keys)
+			return nil
+		case len(g.slots) == 1: // no code comes twice, and 0 is its own key
+			copy(keys, combinations)
+			return g.replaceByKeys(c, breakdown, keys[bit(len(keys) > 0 && keys[0] == 0):])
+		}
+		for i, combination := range combinations {
+			codes[i] = combination / g.strides[breakdown] % uint32(source.Dictionary.Len()+1)
+		}
+		return g.translate(c, breakdown, codes[:len(keys)], keys)
+	})
 }
 
 func (g *grouper) findByKeys(c *cursor, rows []uint32, out *rowBuffer) ([]uint32, error) {
@@ -127,18 +165,25 @@ func (g *grouper) findByKeys(c *cursor, rows []uint32, out *rowBuffer) ([]uint32
 }
 
 func (g *grouper) keysOfCodes(c *cursor, breakdown int, rows, keys []uint32) error {
-	slot, known, scratch := g.slots[breakdown], &g.keyOfCode[breakdown], c.borrow()
+	scratch := c.borrow()
 	defer c.giveBack(scratch)
+	return g.translate(c, breakdown, codesOf(g.vectors[breakdown], rows, scratch), keys)
+}
+
+func (g *grouper) translate(c *cursor, breakdown int, codes, keys []uint32) error {
+	known := &g.keyOfCode[breakdown]
 	if len(*known) == 0 {
-		known.resetForCodes(c.columns[slot].Dictionary.Len())
+		known.resetForCodes(c.columns[g.slots[breakdown]].Dictionary.Len())
 	}
-	codes := codesOf(g.vectors[breakdown], rows, scratch)
 	return known.translate(codes, keys, &c.bufferPool, func(positions []uint32) error {
-		entries, err := c.dictionary(slot)
-		if err == nil {
-			typed := func(code uint32) bool { return entries.Tags[code].Kind() != event.String }
-			g.groups.replaceByKeys(breakdown, &entries.Texts, lookUp(codes, positions, positions), typed)
-		}
-		return err
+		return g.replaceByKeys(c, breakdown, lookUp(codes, positions, positions))
 	})
+}
+
+func (g *grouper) replaceByKeys(c *cursor, breakdown int, codes []uint32) error {
+	entries, err := c.dictionary(g.slots[breakdown])
+	if err == nil {
+		g.groups.replaceByKeys(breakdown, &entries.Texts, codes, func(code uint32) bool { return entries.Tags[code].Kind() != event.String })
+	}
+	return err
 }

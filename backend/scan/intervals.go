@@ -8,6 +8,7 @@ import (
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 	"github.com/spanieldb/spaniel/backend/query"
 )
 
@@ -105,20 +106,14 @@ func (s *intervals) within(least, greatest uint64) outcome {
 	return some
 }
 
-var allPresent = slices.Repeat([]uint32{1}, column.MaxBlockRows)
-
 func (s *intervals) keep(rows []uint32, v *column.Vector, negate uint32, out *rowBuffer) []uint32 {
+	if len(s.list) == 1 {
+		only := s.list[0]
+		return keepRange(rows, v, kernel.Range{First: uint64(only.first), Width: uint64(only.last - only.first), Flip: uint64(s.flip), Negate: negate}, out)
+	}
 	values, present, n := v.Bits, v.Codes, uint32(0)
 	if present == nil {
 		present = allPresent
-	}
-	if len(s.list) == 1 {
-		first, width := s.list[0].first, uint64(s.list[0].last-s.list[0].first)
-		for _, row := range rows {
-			out[n&rowMask] = row
-			n += bit(uint64(s.rank(values[row])-first) <= width)&present[row] ^ negate
-		}
-		return out[:n]
 	}
 	for _, row := range rows {
 		rank := s.rank(values[row])

@@ -63,8 +63,8 @@ func (a *aggregating) measureShare(c *cursor, s share, rows []uint32, t *target)
 		}
 	}
 	for _, index := range s.columns {
-		if err := a.measure(c, index, rows, t); err != nil || a.cells.growth.err != nil {
-			return cmp.Or(err, a.cells.growth.err)
+		if err := a.measure(c, index, rows, t); err != nil || a.into.growth.err != nil {
+			return cmp.Or(err, a.into.growth.err)
 		}
 	}
 	return nil
@@ -83,7 +83,7 @@ func positionsOf(some, rows []uint32, out *rowBuffer) []uint32 {
 
 // measure adds the rows' values of one measured column.
 func (a *aggregating) measure(c *cursor, index int, rows []uint32, t *target) error {
-	slot, state, b := a.measured[index], &a.cells.columns[index], &c.buffers
+	slot, state, b := a.measured[index], &a.into.columns[index], &c.buffers
 	if slot < 0 {
 		if state.count != nil && !a.leadIn {
 			state.count.add(t)
@@ -129,10 +129,7 @@ func (a *aggregating) measure(c *cursor, index int, rows []uint32, t *target) er
 	}
 	codes := codesOf(v, rows, &b.codes)
 	if state.distinct != nil {
-		if len(a.lastCell[index]) == 0 {
-			a.lastCell[index].reset(entries.Len() + 1)
-		}
-		state.distinct.addCodes(t, codes, entries.Hashes(), a.lastCell[index], &b.picked)
+		state.distinct.addCodes(t, codes, entries.Hashes(), &b.picked)
 	}
 	if len(state.numeric) > 0 {
 		state.addSpelledNumbers(t, codes, entries.Numbers(), b)

@@ -70,19 +70,29 @@ func (p *Partial) grid() column.Grid {
 
 // Merge adds a Partial of the same plan and Job.Only over other rows. The series stay only if both have them.
 // Its time range may differ, if its buckets are of the same size and its rows lie within p's.
-// The budget, which has been charged for both, is left charged for p alone.
+// The other must not be used again: the budget, which has been charged for both, is left charged for p alone.
 func (p *Partial) Merge(other *Partial, budget Budget) error {
 	m := &meter{budget: budget, charged: p.Bytes() + other.Bytes()}
+	for _, s := range other.cells.columns {
+		if s.quantiles != nil {
+			s.quantiles.spent = true
+		}
+	}
 	var numbers []uint32 // closed groups have the same in both
 	if !p.groups.closed {
 		numbers = p.groups.adopt(other.groups, other.groups.all())
 	}
-	if !other.HasSeries() || p.hasTooManySeries() {
+	return p.addCells(other.cells, numbers, p.shiftOf(other), other.HasSeries(), m)
+}
+
+// addCells is cells.merge into the Partial, whose series stay only if they are among what is added.
+func (p *Partial) addCells(other *cells, numbers []uint32, shift int, withSeries bool, m *meter) error {
+	if !withSeries || p.hasTooManySeries() {
 		if err := p.dropSeries(m); err != nil {
 			return err
 		}
 	}
-	if err := p.cells.merge(other.cells, numbers, p.shiftOf(other), m); err != nil {
+	if err := p.cells.merge(other, numbers, shift, m); err != nil {
 		return err
 	}
 	return m.update(p.Bytes())

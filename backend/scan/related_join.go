@@ -111,7 +111,7 @@ func (n *join) keyed(block, size int, rows []uint32, idColumn string, of *codeSe
 		return nil, nil, nil, err
 	}
 	if of != nil {
-		rows = keepMatching(rows, traces, of.passes, 0, &n.rows)
+		rows = keepMatching(rows, traces, of, 0, &n.rows)
 	} else if s.Sparse {
 		rows = keepPresent(rows, traces, 0, &n.rows)
 	}

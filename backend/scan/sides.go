@@ -82,7 +82,7 @@ func noteRows(ctx context.Context, job Job, l *layout, note func(*cursor, []uint
 
 // keepRows gives rows in memory of their own, unless they are adjacent.
 func keepRows(rows []uint32) (kept []uint32, bytes int) {
-	if len(rows) > 0 && int(rows[len(rows)-1]-rows[0]) == len(rows)-1 {
+	if isAdjacent(rows) {
 		return column.AllRows[rows[0]:][:len(rows)], 0
 	}
 	return slices.Clone(rows), 4 * len(rows)

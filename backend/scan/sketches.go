@@ -3,7 +3,6 @@ package scan
 import (
 	"unsafe"
 
-	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/sketch"
 )
 
@@ -27,7 +26,10 @@ func (s *sketches[T]) bytes() (int, int) {
 	return size, size*cap(s.cells) + s.held
 }
 
-type quantiles struct{ sketches[sketch.Quantiles] }
+type quantiles struct {
+	sketches[sketch.Quantiles]
+	spent bool // a merge may take its memory
+}
 
 func (q *quantiles) addInts(t *target, values []int64, scratch []float64) {
 	q.addFloats(t, toFloats(values, scratch))
@@ -56,9 +58,12 @@ func (q *quantiles) addFloats(t *target, values []float64) {
 }
 
 func (q *quantiles) merge(other aggregator, moves []move) {
-	from := other.(*quantiles)
+	from, merge := other.(*quantiles), (*sketch.Quantiles).Merge
+	if from.spent {
+		merge = (*sketch.Quantiles).Take
+	}
 	for _, m := range moves {
-		if !q.grew(q.cells[m.to].Merge(&from.cells[m.from])) {
+		if !q.grew(merge(&q.cells[m.to], &from.cells[m.from])) {
 			return
 		}
 	}
@@ -97,55 +102,5 @@ func (h *heatmap) merge(other aggregator, moves []move) {
 	from := other.(*heatmap)
 	for _, m := range moves {
 		h.Merge(int(m.to), &from.Heatmap, int(m.from))
-	}
-}
-
-type distinct struct{ sketches[sketch.Distinct] }
-
-func (d *distinct) addNumbers(t *target, tag event.Tag, bits []uint64) {
-	for _, p := range t.pieces {
-		for _, value := range bits[p.from:p.to] {
-			if !d.grew(d.cells[p.cell].Add(event.Value{Bits: value, Tag: tag}.Hash())) {
-				return
-			}
-		}
-	}
-	for i, cell := range t.cells {
-		if !d.grew(d.cells[cell].Add(event.Value{Bits: bits[i], Tag: tag}.Hash())) {
-			return
-		}
-	}
-}
-
-// addCodes skips a code that last went to the same cell, which lastCell remembers. Most do.
-func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, lastCell []uint32, scratch *rowBuffer) {
-	for _, p := range t.pieces {
-		stamp, n := p.cell+1, uint32(0)
-		lastCell[0] = stamp // rows with no value
-		for _, code := range codes[p.from:p.to] {
-			scratch[n&rowMask] = code
-			n += bit(lastCell[code] != stamp)
-			lastCell[code] = stamp
-		}
-		if !d.grew(d.cells[p.cell].AddIndexed(hashes, scratch[:n])) {
-			return
-		}
-	}
-	for i, cell := range t.cells {
-		if code := codes[i]; code != 0 && lastCell[code] != cell+1 {
-			lastCell[code] = cell + 1
-			if !d.grew(d.cells[cell].Add(hashes[code])) {
-				return
-			}
-		}
-	}
-}
-
-func (d *distinct) merge(other aggregator, moves []move) {
-	from := other.(*distinct)
-	for _, m := range moves {
-		if !d.grew(d.cells[m.to].Merge(&from.cells[m.from])) {
-			return
-		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 // counts keeps the number of rows and their weight.
@@ -16,6 +17,8 @@ type counts struct {
 
 func (c *counts) grow(cells int) { c.rows = extend(c.rows, cells, 0) }
 
+func (c *counts) reset() { c.rows, c.excess = c.rows[:0], c.excess[:0] }
+
 func (c *counts) bytes() (int, int) { return 8, 8 * (cap(c.rows) + cap(c.excess)) }
 
 func (c *counts) add(t *target) {
@@ -23,9 +26,7 @@ func (c *counts) add(t *target) {
 	for _, p := range t.pieces {
 		rows[p.cell] += int64(p.to - p.from)
 	}
-	for _, cell := range t.cells {
-		rows[cell]++
-	}
+	kernel.Count(rows, t.cells)
 	if t.unweighted() {
 		return
 	}
@@ -101,6 +102,8 @@ func (s *floatSum) add(sum, weight float64) {
 
 func (s *sums) grow(cells int) { s.size = cells }
 
+func (s *sums) reset() { s.ints, s.floats = s.ints[:0], s.floats[:0] }
+
 func (s *sums) bytes() (int, int) { return 24, 24*cap(s.ints) + 16*cap(s.floats) }
 
 func (s *sums) addInts(t *target, values []int64, scratch []float64) {
@@ -113,16 +116,17 @@ func (s *sums) addInts(t *target, values []int64, scratch []float64) {
 		s.floats = extend(s.floats, s.size, floatSum{})
 	}
 	for _, p := range t.pieces {
-		var total intSum
-		for _, v := range values[p.from:p.to] {
-			total.add(oneInt(v))
+		s.ints[p.cell].add(sumOfInts(values[p.from:p.to]).times(int64(t.weight)))
+	}
+	if t.unweighted() {
+		sums, values := s.ints, values[:len(t.cells)]
+		for i, cell := range t.cells {
+			sums[cell].add(oneInt(values[i]))
 		}
-		s.ints[p.cell].add(total.times(int64(t.weight)))
+		return
 	}
 	for i, cell := range t.cells {
-		if weight := t.weightOf(i); weight == 1 {
-			s.ints[cell].add(oneInt(values[i]))
-		} else if isWhole(weight) {
+		if weight := t.weightOf(i); isWhole(weight) {
 			s.ints[cell].add(oneInt(values[i]).times(int64(weight)))
 		} else {
 			s.floats[cell].add(weight*float64(values[i]), weight)
@@ -142,7 +146,7 @@ func (s *sums) addFloats(t *target, values []float64) {
 	s.floats = extend(s.floats, s.size, floatSum{})
 	floats := s.floats
 	for _, p := range t.pieces {
-		floats[p.cell].add(t.weight*total(values[p.from:p.to]), t.weight*float64(p.to-p.from))
+		floats[p.cell].add(t.weight*kernel.Sum(values[p.from:p.to]), t.weight*float64(p.to-p.from))
 	}
 	values = values[:len(t.cells)]
 	if t.weights == nil {
@@ -157,27 +161,26 @@ func (s *sums) addFloats(t *target, values []float64) {
 	}
 }
 
-// total adds in four lanes, so that one addition need not wait for the last.
-func total(values []float64) float64 {
-	var a, b, c, d float64
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d = a+values[0], b+values[1], c+values[2], d+values[3]
-	}
+// sumOfInts adds up to a block of values. Their high halves cannot overflow, and tell how often the whole sum has.
+func sumOfInts(values []int64) intSum {
+	var wrapped, highs int64
 	for _, v := range values {
-		a += v
+		wrapped, highs = wrapped+v, highs+v>>32
 	}
-	return a + b + c + d
+	total := intSum{low: uint64(highs) << 32, high: highs >> 32}
+	total.add(intSum{low: uint64(wrapped - highs<<32), n: int64(len(values))})
+	return total
 }
 
 func (s *sums) merge(other aggregator, moves []move) {
 	from := other.(*sums)
-	if from.ints != nil {
+	if len(from.ints) > 0 {
 		s.ints = extend(s.ints, s.size, intSum{})
 		for _, m := range moves {
 			s.ints[m.to].add(itemOr(from.ints, int(m.from), intSum{}))
 		}
 	}
-	if from.floats != nil {
+	if len(from.floats) > 0 {
 		s.floats = extend(s.floats, s.size, floatSum{})
 		for _, m := range moves {
 			f := itemOr(from.floats, int(m.from), floatSum{})

@@ -1,6 +1,9 @@
 package scan
 
-import "github.com/spanieldb/spaniel/backend/column"
+import (
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/kernel"
+)
 
 // rowBuffer has a place for each row of a block.
 type rowBuffer = [column.MaxBlockRows]uint32
@@ -23,24 +26,19 @@ func (p *bufferPool) borrow() *rowBuffer {
 
 func (p *bufferPool) giveBack(b ...*rowBuffer) { p.spare = append(p.spare, b...) }
 
+// item is what vectors hold.
+type item interface{ ~uint32 | ~uint64 | ~float64 }
+
 // gather gives the values of ascending rows: in place if the rows are adjacent, else in out.
-func gather[T any](values []T, rows []uint32, out []T) []T {
-	if len(rows) == 0 {
-		return nil
-	}
-	if first, last := rows[0], rows[len(rows)-1]; int(last-first) == len(rows)-1 {
-		return values[first : last+1]
+func gather[T item](values []T, rows []uint32, out []T) []T {
+	if isAdjacent(rows) {
+		return values[rows[0]:][:len(rows)]
 	}
 	return lookUp(values, rows, out)
 }
 
-// lookUp gives the table's item for each index, in out.
-func lookUp[T any](table []T, indexes []uint32, out []T) []T {
-	out = out[:len(indexes)]
-	for i, index := range indexes {
-		out[i] = table[index]
-	}
-	return out
+func lookUp[T item](table []T, indexes []uint32, out []T) []T {
+	return kernel.LookUp(table, indexes, out)
 }
 
 func fill[T any](s []T, v T) []T {

@@ -75,6 +75,9 @@ type sink interface {
 	bytes() int
 }
 
+// leaver is a sink that is also told when its worker has had the last block of a source, or an error.
+type leaver interface{ leave(c *cursor) error }
+
 // task is one input, whose blocks any number of workers claim in turn.
 type task struct {
 	input    Input
@@ -261,7 +264,7 @@ func (w *walker) scanTask(t *task, c *cursor, s sink, m *meter) {
 	for err == nil && w.ctx.Err() == nil {
 		block := int(t.next.Add(1) - 1)
 		if block >= len(t.source.blocks) {
-			return
+			break
 		}
 		var rows []uint32
 		if rows, err = c.selectRows(block); err == nil && len(rows) > 0 {
@@ -270,5 +273,8 @@ func (w *walker) scanTask(t *task, c *cursor, s sink, m *meter) {
 			}
 		}
 		m.yield(block)
+	}
+	if l, ok := s.(leaver); ok {
+		err = cmp.Or(err, l.leave(c))
 	}
 }

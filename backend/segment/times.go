@@ -43,7 +43,15 @@ func readRuns(r *encoding.Reader, block column.Block, grid column.Grid, scratch 
 			r.Fail("a second is outside its block")
 			return nil
 		}
-		for i++; i < len(gaps) && second+int64(gaps[i])+1 < to; i++ {
+		for i++; i+8 <= len(gaps); i += 8 {
+			g, c := (*[8]uint64)(gaps[i:]), (*[8]uint32)(counts[i:])
+			later := second + 8 + int64(g[0]+g[1]+g[2]+g[3]+g[4]+g[5]+g[6]+g[7])
+			if later >= to {
+				break
+			}
+			second, row = later, row+8+uint64(c[0]+c[1]+c[2]+c[3]+c[4]+c[5]+c[6]+c[7])
+		}
+		for ; i < len(gaps) && second+int64(gaps[i])+1 < to; i++ {
 			second, row = second+int64(gaps[i])+1, row+uint64(counts[i])+1
 		}
 		if inside {

@@ -1,6 +1,10 @@
 package sketch
 
-import "math"
+import (
+	"math"
+
+	"github.com/spanieldb/spaniel/backend/kernel"
+)
 
 // HeatmapBins is the most bins that a heatmap has.
 const HeatmapBins = 64
@@ -107,32 +111,44 @@ func (s heatmapScale) perStep() float64 { return math.Float64frombits(uint64(102
 
 // AddAll records values of one weight in a cell.
 func (h *Heatmap) AddAll(cell int, values []float64, weight float64, integer bool) {
-	const worthLanes = 32
-	for len(values) > 0 {
-		if len(values) >= worthLanes && values[0] >= 0 && h.scale.suits(integer) {
-			if values = values[addCovered(h.cell(cell), h.scale, values, weight):]; len(values) == 0 {
-				return
-			}
+	const worthLanes = 16
+	if len(values) >= worthLanes {
+		if least, greatest := kernel.Bounds(values); least >= 0 {
+			h.Add(cell, least, 0, integer)
+			h.Add(cell, greatest, 0, integer)
+			addCovered(h.cell(cell), h.scale.perStep(), values, least, greatest, weight)
+			return
 		}
-		h.Add(cell, values[0], weight, integer)
-		values = values[1:]
+	}
+	for _, v := range values {
+		h.Add(cell, v, weight, integer)
 	}
 }
 
-// addCovered adds values up to the first that is negative or outside the scale, and says how many it added.
-func addCovered(bins *[HeatmapBins]float64, s heatmapScale, values []float64, weight float64) (n int) {
-	// Floats that are not negative are in the order of their bits, and the bits of the others are greater.
-	low := math.Float64bits(math.Ldexp(float64(max(s.low, 0)), s.exponent))
-	width := math.Float64bits(math.Ldexp(float64(max(s.high+1, 0)), s.exponent)) - low
+// addCovered adds values that lie between two, which are within the scale and not negative.
+func addCovered(bins *[HeatmapBins]float64, perStep float64, values []float64, least, greatest, weight float64) {
+	const last = HeatmapBins - 1
+	low, high := int64(least*perStep), int64(greatest*perStep)
+	if low == high {
+		bins[low&last] += weight * float64(len(values))
+		return
+	}
 	// Most values of a skewed column share a bin. Counting in four lanes keeps them from waiting for each other.
-	var lanes [HeatmapBins][4]uint32
-	for perStep := s.perStep(); n < len(values) && math.Float64bits(values[n])-low < width; n++ {
-		lanes[int64(values[n]*perStep)&(HeatmapBins-1)][n&3]++
+	var lanes [4][HeatmapBins]uint32
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d := int64(values[0]*perStep), int64(values[1]*perStep), int64(values[2]*perStep), int64(values[3]*perStep)
+		lanes[0][a&last]++
+		lanes[1][b&last]++
+		lanes[2][c&last]++
+		lanes[3][d&last]++
 	}
-	for bin := range bins {
-		bins[bin] += weight * float64(lanes[bin][0]+lanes[bin][1]+lanes[bin][2]+lanes[bin][3])
+	for _, v := range values {
+		lanes[0][int64(v*perStep)&last]++
 	}
-	return n
+	for bin := low; bin <= high; bin++ {
+		at := bin & last
+		bins[at] += weight * float64(lanes[0][at]+lanes[1][at]+lanes[2][at]+lanes[3][at])
+	}
 }
 
 // Merge adds a cell of other to a cell of h.

@@ -1,10 +1,12 @@
 package sketch
 
 import (
-	"cmp"
 	"math"
 	"slices"
-	"strconv"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
 const (
@@ -35,11 +37,7 @@ type buckets struct {
 }
 
 // extent is the least and the greatest value, outside which no quantile may lie.
-type extent struct {
-	least, greatest float64
-	// The positive values between them are those whose bits are less than span above low.
-	low, span uint64
-}
+type extent struct{ least, greatest float64 }
 
 var noExtent = extent{least: math.Inf(1), greatest: math.Inf(-1)}
 
@@ -49,12 +47,6 @@ func (e *extent) hold(value float64) {
 	}
 	if value > e.greatest {
 		e.greatest = value
-	}
-	if e.low = 1; e.least > 0 {
-		e.low = math.Float64bits(e.least)
-	}
-	if e.greatest > 0 {
-		e.span = math.Float64bits(e.greatest) - e.low + 1
 	}
 }
 
@@ -89,20 +81,20 @@ func (w *window[T]) cover(low, high uint64, cellBytes int) (grown int) {
 }
 
 func (w *window[T]) add(magnitude float64, weight T, cellBytes int) (grown int) {
-	bucket := math.Float64bits(magnitude) >> bucketShift
+	bucket := bucketOf(magnitude)
 	grown = w.cover(bucket, bucket, cellBytes)
 	w.cells[bucket-w.first] += weight
 	return grown
 }
 
-func mergeWindows[T, U uint32 | float64](into *window[T], from *window[U], cellBytes int) (grown int) {
+func mergeWeights[T uint32 | float64](into *window[float64], from *window[T]) (grown int) {
 	if len(from.cells) == 0 {
 		return 0
 	}
-	grown = into.cover(from.first, from.end()-1, cellBytes)
+	grown = into.cover(from.first, from.end()-1, 8)
 	cells := into.cells[from.first-into.first:][:len(from.cells)]
 	for i, weight := range from.cells {
-		cells[i] += T(weight)
+		cells[i] += float64(weight)
 	}
 	return grown
 }
@@ -111,9 +103,9 @@ func mergeWindows[T, U uint32 | float64](into *window[T], from *window[U], cellB
 func (q *Quantiles) Add(value, weight float64) (grown int) {
 	if q.buckets == nil {
 		if len(q.few) < MaxExactQuantiles {
-			before := cap(q.few)
+			grown = q.reserve(1)
 			q.few = append(q.few, sample{value, weight})
-			return 16 * (cap(q.few) - before)
+			return grown
 		}
 		grown = q.spill()
 	}
@@ -132,46 +124,118 @@ func (q *Quantiles) Add(value, weight float64) (grown int) {
 	return grown
 }
 
+// reserve makes room for more kept values.
+func (q *Quantiles) reserve(n int) (grown int) {
+	before := cap(q.few)
+	q.few = slices.Grow(q.few, n)
+	return 16 * (cap(q.few) - before)
+}
+
 // spill moves from kept values to buckets.
 func (q *Quantiles) spill() (grown int) {
 	few := q.few
 	q.few, q.buckets = nil, &buckets{seen: noExtent}
-	for _, s := range few {
-		grown += q.Add(s.value, s.weight)
-	}
-	return grown - 16*cap(few)
+	return q.addSamples(few) - 16*cap(few)
 }
 
-// AddAll records values of one weight.
-func (q *Quantiles) AddAll(values []float64, weight float64) (grown int) {
-	if q.buckets == nil && len(q.few)+len(values) > MaxExactQuantiles {
-		grown = q.spill()
-	}
-	if q.buckets != nil && len(values) > 0 {
-		q.buckets.seen.hold(values[len(values)-1]) // lest each value of a rising column leave the fast loop
-	}
-	for len(values) > 0 {
-		if b := q.buckets; b != nil && weight == 1 && b.counted+uint64(len(values)) < math.MaxUint32 {
-			n := b.counts.addCovered(values, 1, &b.seen)
-			b.counted, values = b.counted+uint64(n), values[n:]
-		} else if b != nil {
-			values = values[b.positive.addCovered(values, weight, &b.seen):]
-		}
-		if len(values) > 0 {
-			grown += q.Add(values[0], weight)
-			values = values[1:]
+// addSamples adds each run of one weight at once.
+func (q *Quantiles) addSamples(samples []sample) (grown int) {
+	var buffer [MaxExactQuantiles]float64
+	values := buffer[:0]
+	for i, s := range samples {
+		if values = append(values, s.value); i+1 == len(samples) || samples[i+1].weight != s.weight {
+			grown, values = grown+q.AddAll(values, s.weight), values[:0]
 		}
 	}
 	return grown
 }
+
+// AddAll records values of one weight.
+func (q *Quantiles) AddAll(values []float64, weight float64) (grown int) {
+	if q.buckets == nil && len(q.few)+len(values) <= MaxExactQuantiles {
+		grown = q.reserve(len(values))
+		for _, v := range values {
+			q.few = append(q.few, sample{v, weight})
+		}
+		return grown
+	}
+	few := q.few // these come last, since they are likely to fit the window that the others make
+	if q.buckets == nil {
+		q.few, q.buckets = nil, &buckets{seen: noExtent}
+	}
+	if len(values) > 0 {
+		grown = q.buckets.addAll(values, weight)
+	}
+	if len(few) > 0 {
+		grown += q.addSamples(few)
+	}
+	return grown - 16*cap(few)
+}
+
+func (b *buckets) addAll(values []float64, weight float64) (grown int) {
+	least, greatest := kernel.Bounds(values)
+	b.seen.hold(least)
+	b.seen.hold(greatest)
+	switch n := uint64(len(values)); {
+	case least <= 0:
+		return b.addBySign(values, weight)
+	case weight == 1 && b.counted+n < math.MaxUint32:
+		b.counted += n
+		return b.counts.addAll(values, least, greatest, 1, 4)
+	}
+	return b.positive.addAll(values, least, greatest, weight, 8)
+}
+
+func (b *buckets) addBySign(values []float64, weight float64) (grown int) {
+	const batch = 256
+	var positives, magnitudes [batch]float64
+	for some := range slices.Chunk(values, batch) {
+		above, below := 0, 0
+		for _, v := range some {
+			positives[above%batch], magnitudes[below%batch] = v, -v
+			bits := int64(math.Float64bits(v))
+			isZero := bits&math.MaxInt64 - 1 // negative for either zero
+			above, below = above+int(uint64(^bits&^isZero)>>63), below+int(uint64(bits&^isZero)>>63)
+		}
+		if b.zero += weight * float64(len(some)-above-below); above > 0 {
+			grown += b.addAll(positives[:above], weight)
+		}
+		if below > 0 {
+			least, greatest := kernel.Bounds(magnitudes[:below])
+			grown += b.negative.addAll(magnitudes[:below], least, greatest, weight, 8)
+		}
+	}
+	return grown
+}
+
+// addAll adds positive values that lie between two.
+func (w *window[T]) addAll(values []float64, least, greatest float64, weight T, cellBytes int) (grown int) {
+	grown = w.cover(bucketOf(least), bucketOf(greatest), cellBytes)
+	cells, first := w.cells, w.first
+	bits := unsafecast.Slice[uint64](values)
+	for ; len(bits) >= 4; bits = bits[4:] { // four loads before any store, as in kernel.Count
+		a, b := &cells[bits[0]>>bucketShift-first], &cells[bits[1]>>bucketShift-first]
+		c, d := &cells[bits[2]>>bucketShift-first], &cells[bits[3]>>bucketShift-first]
+		*a += weight
+		*b += weight
+		*c += weight
+		*d += weight
+	}
+	for _, v := range bits {
+		cells[v>>bucketShift-first] += weight
+	}
+	return grown
+}
+
+func bucketOf(magnitude float64) uint64 { return math.Float64bits(magnitude) >> bucketShift }
 
 // AddEach records values of weight 1, each in the sketch that indexes gives for it.
 // It stops after a value that makes a sketch grow, and says how many it added.
 func AddEach(sketches []Quantiles, indexes []uint32, values []float64) (added, grown int) {
 	values = values[:len(indexes)]
 	for i, index := range indexes {
-		if b, bits := sketches[index].buckets, math.Float64bits(values[i]); b != nil && b.counted < math.MaxUint32 && bits-b.seen.low < b.seen.span {
-			if bucket := bits>>bucketShift - b.counts.first; bucket < uint64(len(b.counts.cells)) {
+		if b, v := sketches[index].buckets, values[i]; b != nil && b.counted < math.MaxUint32 && v > 0 && v >= b.seen.least && v <= b.seen.greatest {
+			if bucket := bucketOf(v) - b.counts.first; bucket < uint64(len(b.counts.cells)) {
 				b.counts.cells[bucket]++
 				b.counted++
 				continue
@@ -184,52 +248,43 @@ func AddEach(sketches []Quantiles, indexes []uint32, values []float64) (added, g
 	return len(indexes), 0
 }
 
-// addCovered adds values up to the first that is outside the window or not a positive one within seen, and says how many it added.
-func (w *window[T]) addCovered(values []float64, weight T, seen *extent) int {
-	// Most values are in a bucket that is wholly within both, which takes only one test.
-	first := max(w.first, (seen.low+1<<bucketShift-1)>>bucketShift)
-	var inner []T
-	if end := min(w.end(), (seen.low+seen.span)>>bucketShift); first < end {
-		inner = w.cells[first-w.first : end-w.first]
-	}
-	for i, v := range values {
-		if bucket := math.Float64bits(v)>>bucketShift - first; bucket < uint64(len(inner)) {
-			inner[bucket] += weight
-			continue
-		}
-		bits := math.Float64bits(values[i])
-		bucket := bits>>bucketShift - w.first
-		if bits-seen.low >= seen.span || bucket >= uint64(len(w.cells)) {
-			return i
-		}
-		w.cells[bucket] += weight
-	}
-	return len(values)
-}
-
 // Merge adds what other has seen.
 func (q *Quantiles) Merge(other *Quantiles) (grown int) {
-	for _, s := range other.few {
-		grown += q.Add(s.value, s.weight)
-	}
 	from := other.buckets
 	if from == nil {
-		return grown
+		return q.addSamples(other.few)
 	}
 	if q.buckets == nil {
 		grown += q.spill()
 	}
 	b := q.buckets
-	if b.counted+from.counted < math.MaxUint32 {
+	if b.counted+from.counted >= math.MaxUint32 {
+		grown += mergeWeights(&b.positive, &from.counts)
+	} else if from.counted > 0 {
 		b.counted += from.counted
-		grown += mergeWindows(&b.counts, &from.counts, 4)
-	} else {
-		grown += mergeWindows(&b.positive, &from.counts, 8)
+		grown += b.counts.cover(from.counts.first, from.counts.end()-1, 4)
+		kernel.AddScaled(b.counts.cells[from.counts.first-b.counts.first:], from.counts.cells, 1)
 	}
 	b.zero += from.zero
 	b.seen.hold(from.seen.least)
 	b.seen.hold(from.seen.greatest)
-	return grown + mergeWindows(&b.positive, &from.positive, 8) + mergeWindows(&b.negative, &from.negative, 8)
+	return grown + mergeWeights(&b.positive, &from.positive) + mergeWeights(&b.negative, &from.negative)
+}
+
+// Take is Merge of a sketch that is not used again, and whose memory this one may take over.
+func (q *Quantiles) Take(other *Quantiles) (grown int) {
+	if q.buckets != nil || other.buckets == nil && len(q.few) > 0 {
+		return q.Merge(other)
+	}
+	*q, *other = *other, *q
+	return q.bytes() - other.bytes() + q.Merge(other)
+}
+
+func (q *Quantiles) bytes() int {
+	if b := q.buckets; b != nil {
+		return 4*len(b.counts.cells) + 8*(len(b.positive.cells)+len(b.negative.cells))
+	}
+	return 16 * cap(q.few)
 }
 
 // Quantile is the least value at or below which the given share of the weight lies.
@@ -242,7 +297,7 @@ func (q *Quantiles) Quantile(share float64) (float64, bool) {
 	if len(q.few) == 0 {
 		return 0, false
 	}
-	slices.SortFunc(q.few, func(a, b sample) int { return cmp.Compare(a.value, b.value) })
+	sortFew(q.few)
 	total := 0.0
 	for _, s := range q.few {
 		total += s.weight
@@ -254,8 +309,18 @@ func (q *Quantiles) Quantile(share float64) (float64, bool) {
 	return q.few[i].value, true
 }
 
+// sortFew sorts by insertion, which for so few is several times as fast as a sort that calls a function.
+func sortFew(few []sample) {
+	for i, s := range few {
+		for ; i > 0 && few[i-1].value > s.value; i-- {
+			few[i] = few[i-1]
+		}
+		few[i] = s
+	}
+}
+
 func (b *buckets) quantile(share float64) float64 {
-	below, above := sum(b.negative.cells), sum(b.positive.cells)+float64(b.counted)
+	below, above := kernel.Sum(b.negative.cells), kernel.Sum(b.positive.cells)+float64(b.counted)
 	rank := share * (below + b.zero + above)
 	switch {
 	case rank <= below:
@@ -292,28 +357,34 @@ func (w *window[T]) weightIn(bucket uint64) float64 {
 // bucketAt gives the first bucket at which the running weight reaches rank.
 func (w *window[T]) bucketAt(rank T) uint64 {
 	var running T
-	for i, weight := range w.cells {
+	first := 0
+	for ; first+8 < len(w.cells); first += 8 {
+		c := (*[8]T)(w.cells[first:])
+		next := running + (c[0] + c[1] + (c[2] + c[3]) + (c[4] + c[5] + (c[6] + c[7])))
+		if next >= rank {
+			break
+		}
+		running = next
+	}
+	for i, weight := range w.cells[first:] {
 		if running += weight; running >= rank {
-			return w.first + uint64(i)
+			return w.first + uint64(first+i)
 		}
 	}
 	return w.end() - 1
 }
 
-func sum(weights []float64) (total float64) {
-	for _, weight := range weights {
-		total += weight
-	}
-	return total
-}
-
 // roundestIn gives the number with the fewest digits in a bucket, so that 200, 404 and 0.1 come back as they are.
 func roundestIn(bucket uint64) float64 {
 	low, high := math.Float64frombits(bucket<<bucketShift), math.Float64frombits((bucket+1)<<bucketShift)
-	var text [32]byte
-	for decimals := range 4 {
+	first := int(math.Floor(math.Log10(max(low, math.SmallestNonzeroFloat64))))
+	for place := first + 1; place > first-4; place-- {
+		unit := math.Pow10(max(place, -place))
 		for _, near := range [...]float64{low, low + (high-low)/2} {
-			round, _ := strconv.ParseFloat(string(strconv.AppendFloat(text[:0], near, 'e', decimals, 64)), 64)
+			round := math.RoundToEven(near/unit) * unit
+			if place < 0 {
+				round = math.RoundToEven(near*unit) / unit
+			}
 			if round >= low && round < high {
 				return round
 			}

@@ -49,3 +49,25 @@ func bounds() {
 		reduce(reduction{VMINPD, loaded(first), loaded(first)}, reduction{VMAXPD, loaded(first), loaded(first)})
 	})
 }
+
+func classify() {
+	kernel("classify", "func(values []float64, out *uint32, cut float64)", func() {
+		const less, lessOrEqual, lowHalves = U8(0x11), U8(0x12), U8(0b10_00_10_00)
+		out, cut, one := pointer("out"), spread64("cut"), constant32(1)
+		eachEight("values", 8, func(values Mem) {
+			passed := [2]reg.VecVirtual{YMM(), YMM()} // less the number of tests that each value passes
+			for i, sum := range passed {
+				other := YMM()
+				VCMPPD(less, values.Offset(32*i), cut, sum)
+				VCMPPD(lessOrEqual, values.Offset(32*i), cut, other)
+				VPADDD(other, sum, sum)
+			}
+			v := YMM()
+			VSHUFPS(lowHalves, passed[1], passed[0], v)
+			VPERMQ(middlesSwapped, v, v)
+			VPSUBD(v, one, v)
+			VMOVDQU(v, out)
+			advance(out, 4)
+		})
+	})
+}

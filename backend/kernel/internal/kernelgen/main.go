@@ -17,6 +17,10 @@ func main() {
 	addScaled()
 	sum()
 	bounds()
+	classify()
+	lookUp32()
+	lookUp64()
+	findThree()
 	Generate()
 }
 
