@@ -73,6 +73,8 @@ func (v *view) scanReach(ctx context.Context, plan *query.Plan, passes func(scan
 }
 
 func (p *Period) compute(ctx context.Context, v *view, job scan.Job) (scan.Report, error) {
+	const spareShare = 8 // of the query's memory, as its inverse
+	job.SpareBytes = int(v.budget.limit / spareShare)
 	all, report, err := v.aggregate(ctx, job)
 	if err != nil || len(report.Failed) > 0 {
 		return report, err

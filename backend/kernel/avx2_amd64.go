@@ -40,3 +40,12 @@ func lookUp64(indexes []uint32, out *uint32, halves *uint32)
 
 //go:noescape
 func findThree(data *byte, places int, middleAt int, lastAt int, first uint32, middle uint32, last uint32) int
+
+//go:noescape
+func greatest(indexes []uint32) uint32
+
+//go:noescape
+func summarize2(rows []uint32, cells *float64, indexes *uint32, values *float64)
+
+//go:noescape
+func summarize4(rows []uint32, cells *float64, indexes *uint32, values *float64)

@@ -436,3 +436,216 @@ done:
 	MOVQ DX, ret+48(FP)
 	VZEROUPPER
 	RET
+
+// func greatest(indexes []uint32) uint32
+// Requires: AVX, AVX2
+TEXT ·greatest(SB), NOSPLIT, $0-28
+	VPXOR Y0, Y0, Y0
+	MOVQ  indexes_base+0(FP), AX
+	MOVQ  indexes_len+8(FP), CX
+
+loop:
+	VPMAXUD      (AX), Y0, Y0
+	ADDQ         $0x20, AX
+	SUBQ         $0x08, CX
+	JNZ          loop
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUD      X1, X0, X0
+	VPSRLDQ      $0x08, X0, X1
+	VPMAXUD      X1, X0, X0
+	VPSRLDQ      $0x04, X0, X1
+	VPMAXUD      X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func summarize2(rows []uint32, cells *float64, indexes *uint32, values *float64)
+// Requires: AVX, AVX2
+TEXT ·summarize2(SB), NOSPLIT, $0-48
+	MOVQ         cells+24(FP), AX
+	MOVQ         indexes+32(FP), CX
+	MOVQ         values+40(FP), DX
+	MOVQ         $0x3ff0000000000000, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         rows_base+0(FP), BX
+	MOVQ         rows_len+8(FP), SI
+
+loop:
+	MOVL     (BX), DI
+	MOVL     (CX)(DI*4), R8
+	SHLQ     $0x04, R8
+	VMOVDDUP (DX)(DI*8), X1
+	MOVL     4(BX), DI
+	MOVL     (CX)(DI*4), R9
+	SHLQ     $0x04, R9
+	VMOVDDUP (DX)(DI*8), X2
+	MOVL     8(BX), DI
+	MOVL     (CX)(DI*4), R10
+	SHLQ     $0x04, R10
+	VMOVDDUP (DX)(DI*8), X3
+	MOVL     12(BX), DI
+	MOVL     (CX)(DI*4), R11
+	SHLQ     $0x04, R11
+	VMOVDDUP (DX)(DI*8), X4
+	VBLENDPD $0x01, X1, X0, X1
+	VADDPD   (AX)(R8*1), X1, X1
+	VMOVUPD  X1, (AX)(R8*1)
+	VBLENDPD $0x01, X2, X0, X1
+	VADDPD   (AX)(R9*1), X1, X1
+	VMOVUPD  X1, (AX)(R9*1)
+	VBLENDPD $0x01, X3, X0, X1
+	VADDPD   (AX)(R10*1), X1, X1
+	VMOVUPD  X1, (AX)(R10*1)
+	VBLENDPD $0x01, X4, X0, X1
+	VADDPD   (AX)(R11*1), X1, X1
+	VMOVUPD  X1, (AX)(R11*1)
+	MOVL     16(BX), DI
+	MOVL     (CX)(DI*4), R8
+	SHLQ     $0x04, R8
+	VMOVDDUP (DX)(DI*8), X1
+	MOVL     20(BX), DI
+	MOVL     (CX)(DI*4), R9
+	SHLQ     $0x04, R9
+	VMOVDDUP (DX)(DI*8), X2
+	MOVL     24(BX), DI
+	MOVL     (CX)(DI*4), R10
+	SHLQ     $0x04, R10
+	VMOVDDUP (DX)(DI*8), X3
+	MOVL     28(BX), DI
+	MOVL     (CX)(DI*4), R11
+	SHLQ     $0x04, R11
+	VMOVDDUP (DX)(DI*8), X4
+	VBLENDPD $0x01, X1, X0, X1
+	VADDPD   (AX)(R8*1), X1, X1
+	VMOVUPD  X1, (AX)(R8*1)
+	VBLENDPD $0x01, X2, X0, X1
+	VADDPD   (AX)(R9*1), X1, X1
+	VMOVUPD  X1, (AX)(R9*1)
+	VBLENDPD $0x01, X3, X0, X1
+	VADDPD   (AX)(R10*1), X1, X1
+	VMOVUPD  X1, (AX)(R10*1)
+	VBLENDPD $0x01, X4, X0, X1
+	VADDPD   (AX)(R11*1), X1, X1
+	VMOVUPD  X1, (AX)(R11*1)
+	ADDQ     $0x20, BX
+	SUBQ     $0x08, SI
+	JNZ      loop
+	VZEROUPPER
+	RET
+
+// func summarize4(rows []uint32, cells *float64, indexes *uint32, values *float64)
+// Requires: AVX, AVX2
+TEXT ·summarize4(SB), NOSPLIT, $0-48
+	MOVQ         cells+24(FP), AX
+	MOVQ         indexes+32(FP), CX
+	MOVQ         values+40(FP), DX
+	MOVQ         $0x3ff0000000000000, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         rows_base+0(FP), BX
+	MOVQ         rows_len+8(FP), SI
+
+loop:
+	MOVL     (BX), DI
+	MOVL     (CX)(DI*4), R8
+	SHLQ     $0x05, R8
+	VMOVDDUP (DX)(DI*8), X1
+	MOVL     4(BX), DI
+	MOVL     (CX)(DI*4), R9
+	SHLQ     $0x05, R9
+	VMOVDDUP (DX)(DI*8), X2
+	MOVL     8(BX), DI
+	MOVL     (CX)(DI*4), R10
+	SHLQ     $0x05, R10
+	VMOVDDUP (DX)(DI*8), X3
+	MOVL     12(BX), DI
+	MOVL     (CX)(DI*4), R11
+	SHLQ     $0x05, R11
+	VMOVDDUP (DX)(DI*8), X4
+	VBLENDPD $0x01, X1, X0, X5
+	VADDPD   (AX)(R8*1), X5, X5
+	VMOVUPD  X5, (AX)(R8*1)
+	VMOVUPD  16(AX)(R8*1), X5
+	VMINPD   X5, X1, X6
+	VMAXPD   X5, X1, X5
+	VBLENDPD $0x01, X6, X5, X5
+	VMOVUPD  X5, 16(AX)(R8*1)
+	VBLENDPD $0x01, X2, X0, X1
+	VADDPD   (AX)(R9*1), X1, X1
+	VMOVUPD  X1, (AX)(R9*1)
+	VMOVUPD  16(AX)(R9*1), X1
+	VMINPD   X1, X2, X5
+	VMAXPD   X1, X2, X1
+	VBLENDPD $0x01, X5, X1, X1
+	VMOVUPD  X1, 16(AX)(R9*1)
+	VBLENDPD $0x01, X3, X0, X1
+	VADDPD   (AX)(R10*1), X1, X1
+	VMOVUPD  X1, (AX)(R10*1)
+	VMOVUPD  16(AX)(R10*1), X1
+	VMINPD   X1, X3, X2
+	VMAXPD   X1, X3, X1
+	VBLENDPD $0x01, X2, X1, X1
+	VMOVUPD  X1, 16(AX)(R10*1)
+	VBLENDPD $0x01, X4, X0, X1
+	VADDPD   (AX)(R11*1), X1, X1
+	VMOVUPD  X1, (AX)(R11*1)
+	VMOVUPD  16(AX)(R11*1), X1
+	VMINPD   X1, X4, X2
+	VMAXPD   X1, X4, X1
+	VBLENDPD $0x01, X2, X1, X1
+	VMOVUPD  X1, 16(AX)(R11*1)
+	MOVL     16(BX), DI
+	MOVL     (CX)(DI*4), R8
+	SHLQ     $0x05, R8
+	VMOVDDUP (DX)(DI*8), X1
+	MOVL     20(BX), DI
+	MOVL     (CX)(DI*4), R9
+	SHLQ     $0x05, R9
+	VMOVDDUP (DX)(DI*8), X2
+	MOVL     24(BX), DI
+	MOVL     (CX)(DI*4), R10
+	SHLQ     $0x05, R10
+	VMOVDDUP (DX)(DI*8), X3
+	MOVL     28(BX), DI
+	MOVL     (CX)(DI*4), R11
+	SHLQ     $0x05, R11
+	VMOVDDUP (DX)(DI*8), X4
+	VBLENDPD $0x01, X1, X0, X5
+	VADDPD   (AX)(R8*1), X5, X5
+	VMOVUPD  X5, (AX)(R8*1)
+	VMOVUPD  16(AX)(R8*1), X5
+	VMINPD   X5, X1, X6
+	VMAXPD   X5, X1, X5
+	VBLENDPD $0x01, X6, X5, X5
+	VMOVUPD  X5, 16(AX)(R8*1)
+	VBLENDPD $0x01, X2, X0, X1
+	VADDPD   (AX)(R9*1), X1, X1
+	VMOVUPD  X1, (AX)(R9*1)
+	VMOVUPD  16(AX)(R9*1), X1
+	VMINPD   X1, X2, X5
+	VMAXPD   X1, X2, X1
+	VBLENDPD $0x01, X5, X1, X1
+	VMOVUPD  X1, 16(AX)(R9*1)
+	VBLENDPD $0x01, X3, X0, X1
+	VADDPD   (AX)(R10*1), X1, X1
+	VMOVUPD  X1, (AX)(R10*1)
+	VMOVUPD  16(AX)(R10*1), X1
+	VMINPD   X1, X3, X2
+	VMAXPD   X1, X3, X1
+	VBLENDPD $0x01, X2, X1, X1
+	VMOVUPD  X1, 16(AX)(R10*1)
+	VBLENDPD $0x01, X4, X0, X1
+	VADDPD   (AX)(R11*1), X1, X1
+	VMOVUPD  X1, (AX)(R11*1)
+	VMOVUPD  16(AX)(R11*1), X1
+	VMINPD   X1, X4, X2
+	VMAXPD   X1, X4, X1
+	VBLENDPD $0x01, X2, X1, X1
+	VMOVUPD  X1, 16(AX)(R11*1)
+	ADDQ     $0x20, BX
+	SUBQ     $0x08, SI
+	JNZ      loop
+	VZEROUPPER
+	RET

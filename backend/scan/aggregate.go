@@ -74,7 +74,7 @@ func aggregate(ctx context.Context, job Job, l *layout, leadIn bool) (*Partial, 
 			return nil, Report{}, err
 		}
 	}
-	shared := &sharedPartial{Partial: partials[job.Workers], meter: meter{budget: job.Budget}}
+	shared := &sharedPartial{Partial: partials[job.Workers], meter: meter{budget: job.Budget}, contest: contest{room: roomForContest(job)}}
 	if err := shared.meter.update(shared.Bytes()); err != nil {
 		return nil, Report{}, err
 	}
@@ -98,7 +98,10 @@ func aggregate(ctx context.Context, job Job, l *layout, leadIn bool) (*Partial, 
 			return nil, report, err
 		}
 	}
-	return partials[0], report, nil
+	if len(shared.contest.kept) > 0 {
+		err = shared.contest.settle(partials[0], job.Budget)
+	}
+	return partials[0], report, err
 }
 
 // aggregating is the sink that adds one worker's rows to its Partial.
@@ -144,6 +147,15 @@ func (p *Partial) settle() {
 func (a *aggregating) bytes() int { return a.Bytes() + a.grouper.bytes() + a.coded.bytes() }
 
 func (a *aggregating) take(c *cursor, rows []uint32) error {
+	coded, err := a.takeCoded(c, len(rows))
+	if a.into = a.cells; err != nil {
+		return err
+	} else if coded {
+		if done, err := a.summarize(c, rows); done || err != nil {
+			return err
+		}
+		a.into = a.coded.cells
+	}
 	t, err := a.locate(c, rows)
 	if err != nil {
 		return err
@@ -166,17 +178,10 @@ func (a *aggregating) take(c *cursor, rows []uint32) error {
 	return nil
 }
 
-// findGroups is grouper.find. It also picks the cells for the block, and makes room in them.
+// findGroups is grouper.find. It also makes room in the cells that the block goes to.
 func (a *aggregating) findGroups(c *cursor, rows []uint32, out *rowBuffer) (each []uint32, one uint32, err error) {
-	form, err := a.grouper.read(c)
-	if err != nil {
-		return nil, 0, err
-	}
-	if form == column.Codes {
-		if coded, err := a.takeCoded(c, len(rows)); coded || err != nil {
-			a.into = a.coded.cells
-			return a.grouper.combine(c, rows, out), 0, err
-		}
+	if a.into != a.cells {
+		return a.grouper.combine(c, rows, out), 0, nil
 	}
 	if each, one, err = a.grouper.find(c, rows, out); err != nil {
 		return nil, 0, err

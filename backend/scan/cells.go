@@ -147,17 +147,8 @@ const leftOut = math.MaxUint32
 func (c *cells) merge(other *cells, numbers []uint32, shift int, m *meter) error {
 	c.growth.meter = m
 	moves, groups := make([]move, 0, min(other.size, column.MaxBlockRows)+other.buckets), 0
-	flush := func() {
-		if c.growth.allows(c.bytesToGrow(groups)) {
-			c.grow(groups)
-		}
-		for i := 0; i < len(c.all) && c.growth.err == nil; i++ {
-			c.all[i].merge(other.all[i], moves)
-		}
-		moves = moves[:0]
-	}
-	for first := 0; first < other.size; first += other.buckets {
-		group := first / other.buckets
+	for theirs, first := 0, 0; first < other.size && c.growth.err == nil; theirs, first = theirs+1, first+other.buckets {
+		group := theirs
 		if numbers != nil {
 			if numbers[group] == leftOut {
 				continue
@@ -172,10 +163,20 @@ func (c *cells) merge(other *cells, numbers []uint32, shift int, m *meter) error
 			moves = append(moves, move{to: uint32(group*c.buckets + max(min(bucket+shift, c.buckets-1), 0)), from: uint32(first + bucket)})
 		}
 		if len(moves) >= column.MaxBlockRows {
-			flush()
+			_, moves = c.move(other, moves, groups), moves[:0] // the error stays in growth
 		}
 	}
-	flush()
+	return c.move(other, moves, groups)
+}
+
+// move makes room for a number of groups, and adds some cells of other.
+func (c *cells) move(other *cells, moves []move, groups int) error {
+	if c.growth.allows(c.bytesToGrow(groups)) {
+		c.grow(groups)
+	}
+	for i := 0; i < len(c.all) && c.growth.err == nil; i++ {
+		c.all[i].merge(other.all[i], moves)
+	}
 	return c.growth.err
 }
 

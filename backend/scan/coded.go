@@ -13,7 +13,7 @@ import (
 
 // Coded cells are used once a worker has met enough rows in a source to pay for them,
 // and if they take no more memory than a core's cache or the source's dictionaries do.
-const codedCellsPerRow, codedBytes, codedBytesPerEntry = 4, 2 << 20, 32
+const codedCellsPerRow, codedBytes, codedBytesPerEntry = 16, 2 << 20, 32
 
 // areFlat reports whether every cell has a small, fixed size, and so is cheap to merge once for each source.
 func (m *measures) areFlat() bool {
@@ -24,10 +24,11 @@ func (m *measures) areFlat() bool {
 
 // codedCells is one worker's cells by combination.
 type codedCells struct {
-	*cells // nil until a source uses them
-	total  *sharedPartial
-	rows   int  // met in this source
-	inUse  bool // for this source
+	*cells    // nil until a source uses them
+	total     *sharedPartial
+	rows      int       // met in this source
+	inUse     bool      // for this source
+	summaries []float64 // or empty
 	// numbers has the group of each combination, while they are handed over.
 	numbers []uint32
 }
@@ -36,18 +37,22 @@ type codedCells struct {
 type sharedPartial struct {
 	sync.Mutex
 	*Partial
-	meter meter
+	meter   meter
+	contest contest
 }
 
 func (k *codedCells) bytes() int {
 	if k.cells == nil {
 		return 0
 	}
-	return k.cells.bytes() + 4*cap(k.numbers)
+	return k.cells.bytes() + 4*cap(k.numbers) + 8*cap(k.summaries)
 }
 
-// takeCoded reports whether a block's rows, whose breakdowns are all codes, are to go to the coded cells.
+// takeCoded reports whether a block's rows are to go to the coded cells.
 func (a *aggregating) takeCoded(c *cursor, rows int) (bool, error) {
+	if form, err := a.grouper.read(c); err != nil || form != column.Codes {
+		return false, err
+	}
 	k, size := &a.coded, a.grouper.combinations*a.cells.buckets
 	if k.rows += rows; k.inUse || k.total == nil || size > min(maxCombinations, codedCellsPerRow*k.rows) ||
 		size*a.cells.bytesPerCell() > codedBytes+codedBytesPerEntry*a.grouper.entries {
@@ -71,6 +76,11 @@ func (a *aggregating) handOver(c *cursor) error {
 		return nil
 	}
 	k.inUse = false
+	k.settleSummaries()
+	if kept, err := a.keepCoded(c); kept || err != nil {
+		k.cells = nil
+		return err
+	}
 	defer k.reset()
 	k.numbers = extend(k.numbers[:0], a.grouper.combinations, leftOut)
 	used, found := c.borrow(), c.borrow()
@@ -92,6 +102,23 @@ func (a *aggregating) handOver(c *cursor) error {
 		}
 	}
 	return total.addCells(k.cells, k.numbers, 0, k.buckets == a.plan.Grid.Buckets(), &total.meter)
+}
+
+// keepCoded gives the coded cells to the contest, if it takes them.
+func (a *aggregating) keepCoded(c *cursor) (kept bool, _ error) {
+	total := a.coded.total
+	if total.contest.room == 0 {
+		return false, nil
+	}
+	entries, err := c.dictionary(a.breakdowns[0])
+	if err != nil {
+		return false, err
+	}
+	total.Lock()
+	defer total.Unlock()
+	before := total.contest.held
+	kept = total.contest.keep(&Partial{plan: a.plan, measures: a.measures, cells: a.coded.cells}, entries)
+	return kept, charge(total.meter.budget, total.contest.held-before)
 }
 
 // listUsed gives, in out, the groups from one up to another that have rows.

@@ -33,13 +33,10 @@ func (b *bounds[T]) widen(least, greatest T) {
 	}
 }
 
-func addBounds[T int64 | float64](cells []bounds[T], t *target, values []T, boundsOf func([]T) (least, greatest T)) {
-	for _, p := range t.pieces {
-		cells[p.cell].widen(boundsOf(values[p.from:p.to]))
-	}
-	values = values[:len(t.cells)]
-	for i, cell := range t.cells {
-		cells[cell].widen(values[i], values[i])
+func widenEach[T int64 | float64](cells []bounds[T], indexes []uint32, values []T) {
+	values = values[:len(indexes)]
+	for i, index := range indexes {
+		cells[index].widen(values[i], values[i])
 	}
 }
 
@@ -63,12 +60,18 @@ func (e *extremes) bytes() (int, int) { return 16, 16 * (cap(e.ints) + cap(e.flo
 
 func (e *extremes) addInts(t *target, values []int64, _ []float64) {
 	e.ints = extend(e.ints, e.size, noInts)
-	addBounds(e.ints, t, values, func(some []int64) (int64, int64) { return slices.Min(some), slices.Max(some) })
+	for _, p := range t.pieces {
+		e.ints[p.cell].widen(slices.Min(values[p.from:p.to]), slices.Max(values[p.from:p.to]))
+	}
+	widenEach(e.ints, t.cells, values)
 }
 
 func (e *extremes) addFloats(t *target, values []float64) {
 	e.floats = extend(e.floats, e.size, noFloats)
-	addBounds(e.floats, t, values, kernel.Bounds)
+	for _, p := range t.pieces {
+		e.floats[p.cell].widen(kernel.Bounds(values[p.from:p.to]))
+	}
+	widenEach(e.floats, t.cells, values)
 }
 
 func (e *extremes) merge(other aggregator, moves []move) {

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"github.com/spanieldb/spaniel/backend/column"
-	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/kernel"
 )
 
@@ -98,32 +97,40 @@ func (g *grouper) findByCombination(c *cursor, rows, out []uint32) error {
 // combine gives the combination of each row's codes, in out.
 func (g *grouper) combine(c *cursor, rows []uint32, out *rowBuffer) []uint32 {
 	const combinedPerGathered = 4 // rows in the same time
-	if len(g.vectors) == 1 {
-		return append(out[:0], codesOf(g.vectors[0], rows, out)...)
+	if reach := int(rows[len(rows)-1]) + 1; combinedPerGathered*len(rows) > reach {
+		// No row is before its place, so none is overwritten before it is read.
+		return append(out[:0], gather(g.combineAll(reach, out), rows, out[:])...)
 	}
-	constant, all := uint32(0), rows
+	scratch := c.borrow()
+	defer c.giveBack(scratch)
+	return g.sumCodes(out[:len(rows)], func(codes []uint32) []uint32 { return gather(codes, rows, scratch[:]) })
+}
+
+// combineAll gives the combinations of a block's first rows, which may be in out and must not be changed.
+func (g *grouper) combineAll(rows int, out *rowBuffer) []uint32 {
+	if len(g.vectors) == 1 {
+		return g.vectors[0].Codes[:rows]
+	}
+	return g.sumCodes(out[:rows], func(codes []uint32) []uint32 { return codes[:rows] })
+}
+
+func (g *grouper) sumCodes(out []uint32, pick func(codes []uint32) []uint32) []uint32 {
+	constant := uint32(0)
 	for i, v := range g.vectors {
 		if v.Form != column.Codes {
 			constant += v.Code(0) * g.strides[i]
 		}
 	}
-	if reach := rows[len(rows)-1] + 1; combinedPerGathered*len(rows) > int(reach) {
-		all = column.AllRows[:reach]
-	}
-	combinations, scratch := fill(out[:len(all)], constant), c.borrow()
-	defer c.giveBack(scratch)
+	fill(out, constant)
 	for i, v := range g.vectors {
 		if v.Form == column.Codes {
-			kernel.AddScaled(combinations, gather(v.Codes, all, scratch[:]), g.strides[i])
+			kernel.AddScaled(out, pick(v.Codes), g.strides[i])
 		}
 	}
-	if len(all) == len(rows) {
-		return combinations
-	}
-	return lookUp(combinations, rows, out[:]) // no row is before its place, so none is overwritten before it is read
+	return out
 }
 
-// findOfCombinations gives the group of each of some distinct combinations, in out.
+// findOfCombinations gives the group of each of some ascending combinations, in out.
 func (g *grouper) findOfCombinations(c *cursor, combinations []uint32, out *rowBuffer) ([]uint32, error) {
 	codes := c.borrow()
 	defer c.giveBack(codes)
@@ -133,9 +140,9 @@ func (g *grouper) findOfCombinations(c *cursor, combinations []uint32, out *rowB
 		case source == nil:
 			clear(keys)
 			return nil
-		case len(g.slots) == 1: // no code comes twice, and 0 is its own key
+		case len(g.slots) == 1: // no code comes twice
 			copy(keys, combinations)
-			return g.replaceByKeys(c, breakdown, keys[bit(len(keys) > 0 && keys[0] == 0):])
+			return g.replaceByKeys(c, breakdown, keys)
 		}
 		for i, combination := range combinations {
 			codes[i] = combination / g.strides[breakdown] % uint32(source.Dictionary.Len()+1)
@@ -183,7 +190,7 @@ func (g *grouper) translate(c *cursor, breakdown int, codes, keys []uint32) erro
 func (g *grouper) replaceByKeys(c *cursor, breakdown int, codes []uint32) error {
 	entries, err := c.dictionary(g.slots[breakdown])
 	if err == nil {
-		g.groups.replaceByKeys(breakdown, &entries.Texts, codes, func(code uint32) bool { return entries.Tags[code].Kind() != event.String })
+		g.groups.replaceCodes(breakdown, entries, codes)
 	}
 	return err
 }

@@ -87,6 +87,14 @@ func (g *groups) replaceByKeys(breakdown int, from *column.Texts, codes []uint32
 	}
 }
 
+// replaceCodes is replaceByKeys for codes of a dictionary, of which the first may be 0.
+func (g *groups) replaceCodes(breakdown int, from *column.Entries, codes []uint32) {
+	if len(codes) > 0 && codes[0] == 0 {
+		codes = codes[1:]
+	}
+	g.replaceByKeys(breakdown, &from.Texts, codes, func(code uint32) bool { return from.Tags[code].Kind() != event.String })
+}
+
 func (g *groups) numberKey(breakdown int, v event.Value) uint32 {
 	if v.Kind() == event.Null {
 		return 0

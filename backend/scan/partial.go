@@ -15,6 +15,7 @@ type Partial struct {
 	measures *measures
 	groups   *groups
 	cells    *cells
+	pruned   bool
 	series   *Partial // the one that Totals made this of, if rates need its buckets
 }
 
@@ -55,6 +56,9 @@ func (p *Partial) Select(wanted []Group) (only []byte, numbers []Group) {
 
 // Bytes is the memory in use.
 func (p *Partial) Bytes() int { return p.groups.bytes() + p.cells.bytes() }
+
+// IsPruned reports whether groups that cannot be among the plan's first may lack rows, as Job.SpareBytes allows.
+func (p *Partial) IsPruned() bool { return p.pruned }
 
 // HasSeries reports whether the Partial has each of the plan's time buckets, and not just their total.
 func (p *Partial) HasSeries() bool { return p.cells.buckets == p.plan.Grid.Buckets() }

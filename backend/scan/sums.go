@@ -148,9 +148,8 @@ func (s *sums) addFloats(t *target, values []float64) {
 	for _, p := range t.pieces {
 		floats[p.cell].add(t.weight*kernel.Sum(values[p.from:p.to]), t.weight*float64(p.to-p.from))
 	}
-	values = values[:len(t.cells)]
 	if t.weights == nil {
-		weight := t.weight
+		weight, values := t.weight, values[:len(t.cells)]
 		for i, cell := range t.cells {
 			floats[cell].add(weight*values[i], weight)
 		}

@@ -44,11 +44,16 @@ func lookUp[T item](table []T, indexes []uint32, out []T) []T {
 func fill[T any](s []T, v T) []T {
 	if len(s) > 0 {
 		s[0] = v
-		for n := 1; n < len(s); n *= 2 {
-			copy(s[n:], s[:n])
-		}
+		repeat(s, 1)
 	}
 	return s
+}
+
+// repeat fills s with its first n items.
+func repeat[T any](s []T, n int) {
+	for ; n < len(s); n *= 2 {
+		copy(s[n:], s[:n])
+	}
 }
 
 // codesOf gives the codes of rows, for a vector in any form but Numbers.

@@ -38,6 +38,9 @@ type Job struct {
 	// ReadAhead is how many inputs are opened before a worker gets to them, for those that are slow to open.
 	ReadAhead int
 	Budget    Budget
+	// SpareBytes, unless 0, says that the inputs are all that the answer is made of. Aggregate may then use
+	// so much more memory to leave out the groups that cannot be among the first.
+	SpareBytes int
 }
 
 // ReadAheadWithin is a Job.ReadAhead for segments in a bucket that leaves most of a budget to the scan.

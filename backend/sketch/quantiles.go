@@ -213,7 +213,7 @@ func (w *window[T]) addAll(values []float64, least, greatest float64, weight T, 
 	grown = w.cover(bucketOf(least), bucketOf(greatest), cellBytes)
 	cells, first := w.cells, w.first
 	bits := unsafecast.Slice[uint64](values)
-	for ; len(bits) >= 4; bits = bits[4:] { // four loads before any store, as in kernel.Count
+	for ; len(bits) >= 4; bits = bits[4:] {
 		a, b := &cells[bits[0]>>bucketShift-first], &cells[bits[1]>>bucketShift-first]
 		c, d := &cells[bits[2]>>bucketShift-first], &cells[bits[3]>>bucketShift-first]
 		*a += weight

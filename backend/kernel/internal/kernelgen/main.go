@@ -21,6 +21,9 @@ func main() {
 	lookUp32()
 	lookUp64()
 	findThree()
+	greatest()
+	summarize(2)
+	summarize(4)
 	Generate()
 }
 
