@@ -125,7 +125,7 @@ func (l *Log) Append(records [][]byte) (log.Offset, error) {
 	}
 	file, written := l.newest, l.written
 	l.mu.Unlock() // others write meanwhile, and share the next sync
-	err = file.Sync()
+	err = syncData(file)
 	l.mu.Lock()
 	if err := l.noteSync(written.offset, err); err != nil {
 		return 0, err
