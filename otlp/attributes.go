@@ -26,10 +26,12 @@ const (
 func (f *Flattener) addAttributes(attributes pcommon.Map, level event.Role, consumed string) {
 	for key, v := range attributes.All() {
 		column := f.columnOf(key)
-		if value, plain := f.scalar(column, v); plain && key != "" && key != consumed {
-			f.claim(column, value.As(level), level)
+		shown := key != "" && key != consumed
+		if value, plain := f.scalar(column, v); plain && shown {
+			value.Tag = event.NewTag(value.Tag.Kind(), level)
+			f.claim(column, value, level)
 		} else {
-			f.addOdd(column, v, level, key != "" && key != consumed)
+			f.addOdd(column, v, level, shown)
 		}
 	}
 }

@@ -119,11 +119,7 @@ func (f *Flattener) hexID(id []byte) string {
 func (f *Flattener) hashFields(fields []event.Field) (sum uint64) {
 	for i := range fields {
 		field := &fields[i]
-		value := field.Bits
-		if field.Kind() == event.String {
-			value = xxh3.HashString(field.Str)
-		}
-		sum += event.Mix(event.Mix(f.names.states[field.Name].hash+uint64(field.Tag)) ^ value)
+		sum += event.Mix(f.names.states[field.Name].hash*(2*uint64(field.Tag)+1) ^ record.Digest(&field.Value))
 	}
 	return sum
 }

@@ -3,10 +3,13 @@
 package otlp
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
@@ -83,18 +86,19 @@ var spanKinds = []string{"unspecified", "internal", "server", "client", "produce
 // With event.Hidden before it, it also names the column that keeps an attribute for rebuilding.
 var prefixes = [...]string{event.Own: "attribute.", event.Scope: "scope.", event.Resource: "resource."}
 
+const guessBits = 12
+
 // nameTable numbers column names, and tracks which of them the open row and its origin have.
 type nameTable struct {
 	list    []string
 	indexOf map[string]name
 	states  []nameState
-	last    name
+	// guesses has the name that last had a key's length, middle and end.
+	guesses [1 << guessBits]name
 }
 
 type nameState struct {
-	hash uint64
-	// follower is the name that came after this one last time. Spans of one kind list their keys in one order.
-	follower name
+	hash uint64 // odd, so that its multiples differ
 	// The numbers of the last row and origin that had the name, and its place among that origin's fields.
 	row, origin uint64
 	inOrigin    int
@@ -110,13 +114,19 @@ func newNameTable() nameTable {
 
 // guess gives the index of a name that the table has, and which is therefore clean.
 func (t *nameTable) guess(column string) (index name, ok bool) {
-	if index = t.states[t.last].follower; t.list[index] != column {
+	sketch := uint64(len(column))
+	if b := encoding.AsBytes(column); len(b) >= 8 {
+		sketch += binary.LittleEndian.Uint64(b[len(b)/2-4:]) + bits.RotateLeft64(binary.LittleEndian.Uint64(b[len(b)-8:]), 29)
+	} else if len(b) > 0 {
+		sketch += uint64(b[0])<<8 | uint64(b[len(b)/2])<<16 | uint64(b[len(b)-1])<<24
+	}
+	guess := &t.guesses[sketch*0x9e3779b97f4a7c15>>(64-guessBits)]
+	if index = *guess; t.list[index] != column {
 		if index, ok = t.indexOf[column]; !ok {
 			return 0, false
 		}
-		t.states[t.last].follower = index
+		*guess = index
 	}
-	t.last = index
 	return index, !event.IsHidden(column)
 }
 
@@ -125,7 +135,7 @@ func (t *nameTable) index(column string) name {
 	if !ok {
 		index = name(len(t.list))
 		t.indexOf[column], t.list = index, append(t.list, column)
-		t.states = append(t.states, nameState{hash: xxh3.HashString(column)})
+		t.states = append(t.states, nameState{hash: xxh3.HashString(column) | 1})
 	}
 	return index
 }

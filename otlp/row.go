@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/record"
 )
 
 const (
@@ -71,7 +72,7 @@ func (f *Flattener) set(column name, v event.Value) {
 // setLabel adds a built-in string that needs no cleaning, unless it is empty.
 func (f *Flattener) setLabel(column name, label string) {
 	if label != "" {
-		f.set(column, event.StringValue(label))
+		f.set(column, record.Hashed(label))
 	}
 }
 
@@ -195,7 +196,7 @@ func (f *Flattener) textValue(column name, text string) event.Value {
 		f.noteTruncated(f.names.list[column])
 		text = cut(text, f.limits.valueBytes)
 	}
-	return event.StringValue(text)
+	return record.Hashed(text)
 }
 
 func (f *Flattener) valid(text string) string {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/zeebo/xxh3"
 
@@ -9,59 +10,86 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
+// Hashed makes a string that carries its Digest in its Bits. It is quickest to find while the text is being checked.
+func Hashed(text string) event.Value {
+	return event.Value{Str: text, Bits: xxh3.HashString(text), Tag: event.Tag(event.String)}
+}
+
+// Digest is the bits of a number, or the hash of a string. It is the same in every process.
+func Digest(v *event.Value) uint64 {
+	if v.Bits == 0 && v.Str != "" {
+		return xxh3.HashString(v.Str)
+	}
+	return v.Bits
+}
+
 // fieldTable lists the fields of the open record. It finds most repeats, in constant time whatever the input:
 // a field has one slot, and takes it from any other.
 type fieldTable struct {
 	names  table
 	bytes  []byte
-	listed []listedField
-	slots  []uint32 // indexes of listed, of which some are left from earlier records
+	count  int
+	slots  []slot
+	places []uint32 // of the slots of the fields in hand
+	warmed uint32   // keeps the compiler from dropping the reads that fetch those slots
 }
 
-type listedField struct {
+type slot struct {
 	bits uint64 // of a number; for a string, its end in the table's bytes and its length
 	name uint32
-	tag  event.Tag
+	// indexAndTag has the tag in its low byte. Only a field whose index fits above it is given a slot.
+	indexAndTag uint32
 }
 
-// The slots grow with a record's fields, as far as suits a core's cache.
-const minSlots, maxSlots = 1 << 6, 1 << 14
+// There are about as many slots as the last record had fields, as far as suits a core's cache.
+const minSlots, maxSlots = 1 << 6, 1 << 13
+
+func (t *fieldTable) resetSlots() {
+	t.slots = encoding.Resize(t.slots, min(max(1<<bits.Len(uint(t.count)), minSlots), maxSlots))
+	clear(t.slots)
+}
 
 // appendReferences appends the index of each field, and lists those that are new.
 func (t *fieldTable) appendReferences(dst []uint32, names []string, fields []event.Field) []uint32 {
-	if len(t.slots) <= len(t.listed) && len(t.slots) < maxSlots {
-		t.slots = make([]uint32, max(4*len(t.slots), minSlots))
+	if len(t.slots) <= t.count && len(t.slots) < maxSlots {
+		t.resetSlots()
 	}
-	mask := uint64(len(t.slots) - 1)
-	for i := range fields {
-		f := &fields[i]
-		// A name's numbers share 16 slots, so that durations and sizes do not crowd out what repeats.
-		hash, isText := f.Bits&15, f.Kind() == event.String
-		if isText {
-			hash = xxh3.HashString(f.Str)
+	t.places = encoding.Resize(t.places, len(fields))
+	slots, places, warmed := t.slots, t.places, uint32(0)
+	for i := range fields { // this loop waits for all the slots at once
+		f, kept := &fields[i], ^uint32(0)
+		if f.Kind() != event.String {
+			kept = 15 // a name's numbers share 16 slots, so that durations and sizes do not crowd out what repeats
 		}
 		const spread = 0x9e3779b1
-		slot := &t.slots[(hash+uint64(f.Name)*spread)&mask]
-		if index := *slot; int(index) < len(t.listed) {
-			known := &t.listed[index]
-			if known.name == f.Name && known.tag == f.Tag && (!isText && known.bits == f.Bits || isText && t.text(known) == f.Str) {
-				dst = append(dst, index)
-				continue
-			}
+		places[i] = (uint32(Digest(&f.Value))&kept + f.Name*spread) & uint32(len(slots)-1)
+		warmed += slots[places[i]].name
+	}
+	t.warmed = warmed
+	for i := range fields {
+		f, s := &fields[i], &slots[places[i]]
+		if s.name == f.Name && event.Tag(s.indexAndTag) == f.Tag && t.hasValue(s, f) {
+			dst = append(dst, s.indexAndTag>>8)
+			continue
 		}
-		*slot = uint32(len(t.listed))
-		dst = append(dst, *slot)
-		t.list(names, f)
+		dst = append(dst, uint32(t.count))
+		if bits := t.list(names, f); t.count < 1<<24 {
+			s.bits, s.name, s.indexAndTag = bits, f.Name, uint32(t.count<<8)|uint32(f.Tag)
+		}
+		t.count++
 	}
 	return dst
 }
 
-func (t *fieldTable) text(f *listedField) string {
-	end := uint32(f.bits >> 32)
-	return encoding.AsString(t.bytes[end-uint32(f.bits) : end])
+func (t *fieldTable) hasValue(s *slot, f *event.Field) bool {
+	if end := uint32(s.bits >> 32); f.Kind() == event.String {
+		return string(t.bytes[end-uint32(s.bits):end]) == f.Str
+	}
+	return s.bits == f.Bits
 }
 
-func (t *fieldTable) list(names []string, f *event.Field) {
+// list appends a field, and gives the bits of its slot.
+func (t *fieldTable) list(names []string, f *event.Field) uint64 {
 	if !t.names.has(f.Name) {
 		t.names.add(f.Name)
 		t.names.bytes = encoding.AppendText(t.names.bytes, names[f.Name])
@@ -76,13 +104,15 @@ func (t *fieldTable) list(names []string, f *event.Field) {
 	default:
 		b = binary.AppendVarint(b, f.Int())
 	}
-	t.bytes, t.listed = b, append(t.listed, listedField{bits, f.Name, f.Tag})
+	t.bytes = b
+	return bits
 }
 
 // drain appends the names and the fields to dst, and empties the table.
 func (t *fieldTable) drain(dst []byte) []byte {
-	dst = append(encoding.AppendCount(t.names.drain(dst), len(t.listed)), t.bytes...)
-	t.bytes, t.listed = t.bytes[:0], t.listed[:0]
+	dst = append(encoding.AppendCount(t.names.drain(dst), t.count), t.bytes...)
+	t.resetSlots()
+	t.bytes, t.count = t.bytes[:0], 0
 	return dst
 }
 
