@@ -26,7 +26,7 @@ func AppendInts(dst []byte, values []int64) []byte {
 			offsets[i] /= step
 		}
 	}
-	return AppendPacked(binary.AppendUvarint(binary.AppendVarint(dst, base), step), offsets)
+	return appendList(dst, binary.AppendUvarint(binary.AppendVarint(nil, base), step), offsets)
 }
 
 func gcd(a, b uint64) uint64 {
@@ -38,13 +38,25 @@ func gcd(a, b uint64) uint64 {
 
 // ReadInts fills dst with as many values as AppendInts was given.
 func ReadInts(r *Reader, dst []int64) {
-	base, step := r.Varint(), int64(r.Uvarint())
-	ReadPacked(r, unsafecast.Slice[uint64](dst))
-	if base != 0 || step != 1 {
+	if base, step := readSteps(r, unsafecast.Slice[uint64](dst)); base != 0 || step != 1 {
 		for i, steps := range dst {
-			dst[i] = base + steps*step
+			dst[i] = base + steps*int64(step)
 		}
 	}
+}
+
+func readSteps(r *Reader, steps []uint64) (base int64, step uint64) {
+	form := r.AtMost(framedList)
+	if base, step = r.Varint(), r.Uvarint(); form == packedList {
+		ReadPacked(r, steps)
+		return base, step
+	}
+	readFramed(r, steps, func(distances []uint64, base uint64) {
+		for i, distance := range distances {
+			distances[i] = distance + min(distance, 1)*base
+		}
+	})
+	return base, step
 }
 
 const (
@@ -89,17 +101,27 @@ func ReadFloats(r *Reader, dst []float64) {
 		ReadInts(r, unsafecast.Slice[int64](dst))
 		return
 	}
-	base, step := r.Varint(), r.Uvarint()
 	steps := unsafecast.Slice[uint64](dst)
-	ReadPacked(r, steps)
+	base, step := readSteps(r, steps)
 	kernel.ScaleSteps(steps, float64(base), float64(step), math.Pow10(decimals))
 }
 
-// How a list of codes is stored.
+// How a list of numbers or codes is stored.
 const (
-	packedCodes     = iota // each as its distance above a base, with 0 staying 0
-	successiveCodes        // base+1, base+2, ...
+	packedList     = iota // each as its distance above a base; a code of 0 stays 0
+	framedList            // those distances, in frames
+	successiveList        // codes only: base+1, base+2, ...
 )
+
+// appendList appends a list's form, its header and its distances, which it overwrites.
+func appendList[T Unsigned](dst, header []byte, distances []T) []byte {
+	form := len(dst)
+	dst, isFramed := appendDistances(append(append(dst, packedList), header...), distances)
+	if isFramed {
+		dst[form] = framedList
+	}
+	return dst
+}
 
 // AppendCodes appends dictionary codes, of which 0 means none and least is the smallest other. It overwrites codes.
 func AppendCodes(dst []byte, codes []uint32, least uint32) []byte {
@@ -109,25 +131,32 @@ func AppendCodes(dst []byte, codes []uint32, least uint32) []byte {
 		codes[i] = code - min(code, base)
 	}
 	if successive {
-		return AppendCount(append(dst, successiveCodes), int(base))
+		return AppendCount(append(dst, successiveList), int(base))
 	}
-	return AppendPacked(AppendCount(append(dst, packedCodes), int(base)), codes)
+	return appendList(dst, AppendCount(nil, int(base)), codes)
 }
 
 // ReadCodes fills dst with as many codes as AppendCodes was given. None may exceed greatest.
 func ReadCodes(r *Reader, dst []uint32, greatest uint32) {
-	form, base := r.AtMost(successiveCodes), uint32(r.AtMost(int(greatest)))
-	if form == successiveCodes {
+	form, base := r.AtMost(successiveList), uint32(r.AtMost(int(greatest)))
+	rebase := func(codes []uint32, ofFrame uint32) {
+		if uint64(kernel.Rebase(codes, base+ofFrame))+uint64(ofFrame) > uint64(greatest-base) {
+			r.Fail("a code is not in the dictionary")
+		}
+	}
+	switch form {
+	case framedList:
+		readFramed(r, dst, rebase)
+		return
+	case successiveList:
 		for i := range dst {
 			dst[i] = uint32(i) + 1
 		}
 		for i, at := range r.picks {
 			dst[i] = at + 1
 		}
-	} else {
+	default:
 		ReadPacked(r, dst)
 	}
-	if kernel.Rebase(dst, base) > greatest-base {
-		r.Fail("a code is not in the dictionary")
-	}
+	rebase(dst, 0)
 }

@@ -109,6 +109,7 @@ func TestIntsRoundTrip(t *testing.T) {
 		"constant":      {0, cycle[int64](-7)},
 		"far from zero": {10, func(r *rand.Rand, _ int) int64 { return 1<<62 + r.Int64N(1024) }},
 		"common step":   {8, func(r *rand.Rand, _ int) int64 { return 1e9*r.Int64N(256) - 5e10 }},
+		"drifting":      {6, func(r *rand.Rand, i int) int64 { return 1.7e9 + int64(i/8+r.IntN(8)) }},
 		"both extremes": {1, cycle[int64](math.MinInt64, math.MaxInt64)},
 		"any":           {64, func(r *rand.Rand, _ int) int64 { return int64(r.Uint64()) }},
 	}, encoding.AppendInts, encoding.ReadInts)
@@ -117,6 +118,7 @@ func TestIntsRoundTrip(t *testing.T) {
 func TestFloatsRoundTrip(t *testing.T) {
 	testNumbers(t, map[string]numberCase[float64]{
 		"whole":               {10, func(r *rand.Rand, _ int) float64 { return float64(r.IntN(1024)) }},
+		"drifting":            {8, func(_ *rand.Rand, i int) float64 { return float64(i) / 100 }},
 		"prices":              {17, func(r *rand.Rand, _ int) float64 { return float64(r.IntN(100_000)-50_000) / 100 }},
 		"milliseconds":        {30, func(r *rand.Rand, _ int) float64 { return float64(r.IntN(1e9)) / 1e6 }},
 		"nearly decimal":      {64, cycle(0.1, math.Nextafter(0.3, 1))},
@@ -132,6 +134,8 @@ func TestCodesRoundTrip(t *testing.T) {
 		"successive": {0, func(_ *rand.Rand, i int) uint32 { return least + uint32(i) }},
 		"few":        {2, cycle[uint32](least, least+2, least+1)},
 		"sparse":     {1, cycle[uint32](least, 0, 0)},
+		"drifting":   {9, func(r *rand.Rand, i int) uint32 { return (least + uint32(3*i+r.IntN(60))) * uint32(min(i%100, 1)) }},
+		"in runs":    {2, func(_ *rand.Rand, i int) uint32 { return least + uint32(i/128*1000) }},
 		"far apart":  {32, cycle[uint32](least, 0, math.MaxUint32)},
 	},
 		func(dst []byte, codes []uint32) []byte { return encoding.AppendCodes(dst, codes, least) },
@@ -144,4 +148,8 @@ func TestCodesBeyondTheDictionaryAreDamage(t *testing.T) {
 		encoding.ReadCodes(r, make([]uint32, len(codes)), 6)
 		assert.ErrorIs(t, r.Err(), encoding.ErrCorrupt, codes)
 	}
+	drifting := generate(8192, func(_ *rand.Rand, i int) uint32 { return uint32(1 + i/2) })
+	r := encoding.NewReader(encoding.AppendCodes(nil, drifting, 1))
+	encoding.ReadCodes(r, drifting, 4095)
+	assert.ErrorIs(t, r.Err(), encoding.ErrCorrupt)
 }

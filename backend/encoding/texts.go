@@ -28,35 +28,28 @@ var nibbles = func() (table [256]byte) {
 
 // AppendTexts appends the texts that lie end to end in data and have the given lengths, which it overwrites.
 func AppendTexts(dst, data []byte, lengths []uint32) []byte {
-	template := templateOf(data, lengths)
-	if template == nil {
-		return AppendCompressed(AppendPacked(append(dst, plainTexts), lengths), data)
+	if template := templateOf(data, lengths); template != nil {
+		if filled, ok := appendDigits(AppendText(append(dst, templateTexts), string(template)), data, template); ok {
+			return filled
+		}
 	}
-	dst = AppendText(append(dst, templateTexts), string(template))
-	holes := holesOf(template)
-	for text := range slices.Chunk(data, len(template)) {
-		dst = appendDigits(dst, text, holes)
-	}
-	return dst
+	return AppendCompressed(AppendPacked(append(dst, plainTexts), lengths), data)
 }
 
-// templateOf gives the template of texts of one length that differ only in hex digits, or nil.
+// templateOf gives the first of texts of one length, with a hole wherever another differs, or nil.
 func templateOf(data []byte, lengths []uint32) []byte {
 	if len(data) == 0 || len(lengths) < 2 || slices.Min(lengths) != slices.Max(lengths) {
 		return nil
 	}
-	first := data[:lengths[0]]
-	if bytes.IndexByte(first, hole) >= 0 {
+	template := slices.Clone(data[:lengths[0]])
+	if bytes.IndexByte(template, hole) >= 0 {
 		return nil
 	}
-	template := slices.Clone(first)
-	for text := range slices.Chunk(data, len(first)) {
-		for i, c := range text {
-			if c != first[i] {
-				if nibbles[c]|nibbles[first[i]] == notHex {
-					return nil
-				}
+	for i, c := range template {
+		for at := i; at < len(data); at += len(template) {
+			if data[at] != c {
 				template[i] = hole
+				break
 			}
 		}
 	}
@@ -75,11 +68,16 @@ func holesOf(template []byte) (holes []int) {
 	return holes
 }
 
-func appendDigits(dst, text []byte, holes []int) []byte {
-	for i := 0; i < len(holes); i += 2 {
-		dst = append(dst, nibbles[text[holes[i]]]<<4|nibbles[text[holes[i+1]]]&15)
+// appendDigits appends what fills a template's holes in each of the texts in data. It reports whether all that is hex.
+func appendDigits(dst, data, template []byte) (_ []byte, ok bool) {
+	holes, all := holesOf(template), byte(0)
+	for ; len(data) > 0; data = data[len(template):] {
+		for i := 0; i < len(holes); i += 2 {
+			high, low := nibbles[data[holes[i]]], nibbles[data[holes[i+1]]]
+			dst, all = append(dst, high<<4|low), all|high|low
+		}
 	}
-	return dst
+	return dst, all != notHex
 }
 
 // ReadTexts reads as many texts as lengths has room for: their lengths, and their bytes appended to data.
@@ -144,7 +142,7 @@ func FindText(r *Reader, count int, text string) (found []int) {
 	if !fits(text, template) {
 		return nil
 	}
-	wanted := appendDigits(nil, []byte(text), holesOf(template))
+	wanted, _ := appendDigits(nil, []byte(text), template)
 	digits := r.Bytes(len(wanted) * count)
 	for i := 0; i < count && r.err == nil; i++ {
 		candidate := digits[i*len(wanted):][:len(wanted)]

@@ -8,10 +8,15 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-// spanQueue is a set of fingerprints from which the oldest leaves first.
+// mark is the part of a fingerprint that the window keeps: among 2M spans, 80 bits match falsely once in 2^59.
+type mark [10]byte
+
+func markOf(span *event.Fingerprint) *mark { return (*mark)(span[:]) }
+
+// spanQueue is a set of marks from which the oldest leaves first.
 type spanQueue struct {
 	// ring has the spans numbered from oldest up to next, each at its number modulo the length, a power of two.
-	ring         []event.Fingerprint
+	ring         []mark
 	oldest, next uint32
 	slots        []uint64 // open addressing: 32 bits of hash, which are never all 0, then the span's number
 	seed         uint64   // keeps senders from choosing spans that share slots
@@ -24,24 +29,24 @@ func newSpanQueue(room int) *spanQueue {
 	for size < room {
 		size *= 2
 	}
-	return &spanQueue{ring: make([]event.Fingerprint, size), slots: make([]uint64, 2*size), seed: rand.Uint64()}
+	return &spanQueue{ring: make([]mark, size), slots: make([]uint64, 2*size), seed: rand.Uint64()}
 }
 
 func (q *spanQueue) len() int { return int(q.next - q.oldest) }
 
-func (q *spanQueue) at(number uint32) *event.Fingerprint { return &q.ring[int(number)&(len(q.ring)-1)] }
+func (q *spanQueue) at(number uint32) *mark { return &q.ring[int(number)&(len(q.ring)-1)] }
 
-func (q *spanQueue) hash(span *event.Fingerprint) uint64 {
+func (q *spanQueue) hash(span *mark) uint64 {
 	return event.Mix(binary.LittleEndian.Uint64(span[:])^q.seed)>>32 | 1<<31
 }
 
 // warm reads the slot of a span. A loop of these waits for many slots at once, where push and pop wait for each in turn.
-func (q *spanQueue) warm(span *event.Fingerprint) {
+func (q *spanQueue) warm(span *mark) {
 	q.warmed += q.slots[q.hash(span)&uint64(len(q.slots)-1)]
 }
 
 // push adds a span, unless the queue has it.
-func (q *spanQueue) push(span *event.Fingerprint) (added bool) {
+func (q *spanQueue) push(span *mark) (added bool) {
 	if q.len() == len(q.ring) {
 		// With every span at both of its possible places, none has to be moved.
 		q.ring, q.slots = append(q.ring, q.ring...)[:2*len(q.ring)], column.DoubleSlots(q.slots)

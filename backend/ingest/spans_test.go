@@ -7,16 +7,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/spanieldb/spaniel/backend/event"
 )
 
 func TestTheQueueAgreesWithAListAsItGrowsAndItsNumbersWrap(t *testing.T) {
 	random, q := rand.New(rand.NewPCG(1, 2)), newSpanQueue(0)
 	q.oldest, q.next = math.MaxUint32-100, math.MaxUint32-100
-	var list []event.Fingerprint
+	var list []mark
 	for step := range 40_000 {
-		span := event.Fingerprint{0: byte(random.IntN(200)), 9: byte(random.IntN(4))} // four of them share each hash
+		span := mark{0: byte(random.IntN(200)), 9: byte(random.IntN(4))} // four of them share each hash
 		known := slices.Contains(list, span)
 		require.Equal(t, !known, q.push(&span), "step %d", step)
 		if !known {

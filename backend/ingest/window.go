@@ -10,7 +10,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/record"
 )
 
-var windowFormat = encoding.Format{Magic: "SPDW", Version: 1}
+var windowFormat = encoding.Format{Magic: "SPDW", Version: 2}
 
 // WindowOptions bounds the stretch of a partition's log within which a span that is sent again is dropped.
 type WindowOptions struct {
@@ -52,7 +52,7 @@ func (w *window) advance(second int64) {
 }
 
 // admit reports whether a span is new, and if so remembers it.
-func (w *window) admit(span *event.Fingerprint) bool {
+func (w *window) admit(span *mark) bool {
 	if !w.known.push(span) {
 		return false
 	}
@@ -75,7 +75,7 @@ func (w *window) filter(batch *record.Batch, arrival int64) (dropped int) {
 	kept, keep := batch.Rows[:0], true
 	for rows := range slices.Chunk(batch.Rows, warmSpans) {
 		for i := range rows {
-			w.known.warm(&rows[i].Fingerprint)
+			w.known.warm(markOf(&rows[i].Fingerprint))
 		}
 		for i := range w.known.len() + len(rows) - w.Spans { // those that may have to leave
 			w.known.warm(w.known.at(w.known.oldest + uint32(i)))
@@ -83,7 +83,7 @@ func (w *window) filter(batch *record.Batch, arrival int64) (dropped int) {
 		for i := range rows {
 			row := &rows[i]
 			if row.Class != event.Annotation {
-				if keep = row.Fingerprint == (event.Fingerprint{}) || w.admit(&row.Fingerprint); !keep {
+				if keep = row.Fingerprint == (event.Fingerprint{}) || w.admit(markOf(&row.Fingerprint)); !keep {
 					dropped++
 				}
 			}
@@ -96,10 +96,10 @@ func (w *window) filter(batch *record.Batch, arrival int64) (dropped int) {
 	return dropped
 }
 
-const fingerprintBytes = len(event.Fingerprint{})
+const markBytes = len(mark{})
 
 func (w *window) checkpoint() []byte {
-	b := make([]byte, 0, fingerprintBytes*w.known.len()+16*len(w.generations)+32)
+	b := make([]byte, 0, markBytes*w.known.len()+16*len(w.generations)+32)
 	b = encoding.AppendCount(windowFormat.Append(b), len(w.generations))
 	number := w.known.oldest
 	for _, g := range w.generations {
@@ -116,15 +116,15 @@ func (w *window) restore(checkpoint []byte) error {
 	if err != nil {
 		return err
 	}
-	w.known = newSpanQueue(min(w.Spans, r.Len()/fingerprintBytes))
+	w.known = newSpanQueue(min(w.Spans, r.Len()/markBytes))
 	for range r.Count() {
 		w.advance(r.Varint())
-		for spans := range slices.Chunk(r.Bytes(fingerprintBytes*r.Count()), fingerprintBytes*warmSpans) {
-			for i := 0; i < len(spans); i += fingerprintBytes {
-				w.known.warm((*event.Fingerprint)(spans[i:]))
+		for spans := range slices.Chunk(r.Bytes(markBytes*r.Count()), markBytes*warmSpans) {
+			for i := 0; i < len(spans); i += markBytes {
+				w.known.warm((*mark)(spans[i:]))
 			}
-			for i := 0; i < len(spans); i += fingerprintBytes {
-				w.admit((*event.Fingerprint)(spans[i:]))
+			for i := 0; i < len(spans); i += markBytes {
+				w.admit((*mark)(spans[i:]))
 			}
 		}
 	}

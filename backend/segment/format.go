@@ -12,7 +12,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-var format = encoding.Format{Magic: "SPSG", Version: 1}
+var format = encoding.Format{Magic: "SPSG", Version: 2}
 
 // trailerSize covers the header, the footer's size and the checksum, which end the file.
 const trailerSize = encoding.HeaderSize + 8 + encoding.ChecksumSize

@@ -1,8 +1,8 @@
 package segment
 
 import (
+	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/spanieldb/spaniel/backend/column"
@@ -92,41 +92,49 @@ func permute[T any](memory *arena[T], values []T, order []uint16) []T {
 // listNumbers turns all parts of numbers into codes for new entries of texts, if there are few distinct ones
 // and they repeat.
 func (w *writer) listNumbers(parts []sortedPart, texts *column.Texts) {
-	type number struct {
-		bits uint64
-		tag  uint64
-	}
-	codeOf, values := map[number]uint32{}, 0
 	var listed []event.Value
-	converted := make([][]uint32, len(parts))
+	var slots [4 * maxListedNumbers]uint16 // open addressing: a place in listed, from 1
+	converted, values := make([][]uint32, len(parts)), 0
 	for i, p := range parts {
 		if p.Form != column.Numbers {
 			continue
 		}
 		converted[i] = w.codes.take(len(p.bits))
 		for row, value := range p.bits {
-			var code uint32
-			if key := (number{value, uint64(p.Tag)}); p.codes == nil || p.codes[row] != 0 {
-				if code, values = codeOf[key], values+1; code == 0 {
-					if listed = append(listed, event.Value{Bits: value, Tag: p.Tag}); len(listed) > maxListedNumbers {
-						return
-					}
-					code = uint32(texts.Len() + len(listed))
-					codeOf[key] = code
-				}
+			if p.codes != nil && p.codes[row] == 0 {
+				converted[i][row] = 0
+				continue
 			}
-			converted[i][row] = code
+			at := event.Mix(value) % uint64(len(slots))
+			for slots[at] != 0 && (listed[slots[at]-1].Bits != value || listed[slots[at]-1].Tag != p.Tag) {
+				at = (at + 1) % uint64(len(slots))
+			}
+			if slots[at] == 0 {
+				if listed = append(listed, event.Value{Bits: value, Tag: p.Tag}); len(listed) > maxListedNumbers {
+					return
+				}
+				slots[at] = uint16(len(listed))
+			}
+			converted[i][row], values = uint32(slots[at]), values+1
 		}
 	}
 	if len(listed) == 0 || values < 4*len(listed) {
 		return
 	}
+	// In order of size, numbers that drift through a block have codes that do.
+	places := slices.Clone(column.AllRows[:len(listed)])
+	slices.SortFunc(places, func(a, b uint32) int { return cmp.Compare(listed[a].Float(), listed[b].Float()) })
+	var codeOf [maxListedNumbers + 1]uint32
 	texts.Tags, texts.Ends, texts.Data = slices.Clip(texts.Tags), slices.Clip(texts.Ends), slices.Clip(texts.Data)
-	for _, v := range listed {
-		texts.Data = append(texts.Data, v.Text()...)
-		texts.Tags, texts.Ends = append(texts.Tags, v.Tag), append(texts.Ends, uint32(len(texts.Data)))
+	for _, place := range places {
+		texts.Data = append(texts.Data, listed[place].Text()...)
+		texts.Tags, texts.Ends = append(texts.Tags, listed[place].Tag), append(texts.Ends, uint32(len(texts.Data)))
+		codeOf[place+1] = uint32(texts.Len())
 	}
 	for i, codes := range converted {
+		for row, place := range codes {
+			codes[row] = codeOf[place]
+		}
 		if codes != nil {
 			parts[i].Form, parts[i].Tag, parts[i].codes, parts[i].bits = column.Codes, 0, codes, nil
 		}
@@ -137,25 +145,33 @@ func (w *writer) listNumbers(parts []sortedPart, texts *column.Texts) {
 // whichever packs the codes smaller. It gives the old codes in their new order.
 func renumber(parts []sortedPart, entries int) (order []uint32) {
 	newCode := make([]uint32, entries+1)
+	newCode[0] = math.MaxUint32 // which keeps it out of the order
 	var arrivalBits, firstUseBits int
+	var frame [encoding.FrameLength]uint32
 	for _, p := range parts {
 		if p.Form == column.Numbers {
 			continue
 		}
-		before, old, renumbered := len(order), emptyRange, emptyRange
+		before := len(order)
 		for _, code := range p.codes {
-			if code != 0 && newCode[code] == 0 {
+			if newCode[code] == 0 {
 				order = append(order, code)
 				newCode[code] = uint32(len(order))
 			}
-			old, renumbered = old.with(code), renumbered.with(newCode[code])
 		}
-		arrivalBits += len(p.codes) * old.width()
-		if len(order)-before < len(p.codes) { // else they are successive, and free
-			firstUseBits += len(p.codes) * renumbered.width()
+		const sampled = 8 // one frame in so many
+		for from := 0; from < len(p.codes); from += sampled * len(frame) {
+			some, rows := p.codes[from:min(from+len(frame), len(p.codes))], min(sampled*len(frame), len(p.codes)-from)
+			arrivalBits += rows * encoding.RangeOf(some).Width()
+			for i, code := range some {
+				frame[i] = newCode[code] * min(code, 1)
+			}
+			if len(order)-before < len(p.codes) { // else they are successive, and free
+				firstUseBits += rows * encoding.RangeOf(frame[:len(some)]).Width()
+			}
 		}
 	}
-	if arrivalBits < firstUseBits {
+	if newCode[0] = 0; arrivalBits < firstUseBits {
 		order = order[:0]
 		for code, used := range newCode {
 			if used != 0 {
@@ -174,28 +190,14 @@ func renumber(parts []sortedPart, entries int) (order []uint32) {
 	return order
 }
 
-// codeRange bounds codes other than 0.
-type codeRange struct{ belowLeast, greatest uint32 }
-
-var emptyRange = codeRange{belowLeast: math.MaxUint32}
-
-func (r codeRange) with(code uint32) codeRange {
-	return codeRange{min(r.belowLeast, code-1), max(r.greatest, code)}
-}
-
-func (r codeRange) width() int { return bits.Len32(r.greatest - r.belowLeast) }
-
 // writePart gives the part its exact summary and writes its values, if it is not constant.
 func (w *writer) writePart(p *sortedPart) chunk {
 	p.Sparse = slices.Contains(p.codes, 0)
 	if p.Form == column.Numbers {
 		return w.writeChunk(appendNumbers(w.buffer[:0], p))
 	}
-	bounds := emptyRange
-	for _, code := range p.codes {
-		bounds = bounds.with(code)
-	}
-	if p.Min, p.Max = uint64(bounds.belowLeast+1), uint64(bounds.greatest); p.Min == p.Max && !p.Sparse {
+	bounds := encoding.RangeOf(p.codes)
+	if p.Min, p.Max = uint64(bounds.Base+1), uint64(bounds.Greatest); p.Min == p.Max && !p.Sparse {
 		p.Form = column.Constant
 		return chunk{}
 	}
