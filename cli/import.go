@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,10 @@ func runImport(command *cobra.Command, paths []string, o importer.Options) error
 	progress := terminal.NewProgress(command.ErrOrStderr(), terminal.ScreenOf(command.ErrOrStderr()))
 	o.Say = progress.Say
 	o.Progress = func(bytes int64, imported importer.Counts) { progress.Update(bytes, totalBytes, imported.String()) }
+	// Little is live and much is garbage, so the default would collect many times a second. The limit is for large resources.
+	const gcPercent, softLimit = 400, 256 << 20
+	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(softLimit))
 	ctx, stop := interruptible(command)
 	defer stop()
 	result := importer.Run(ctx, files, o)

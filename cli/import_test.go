@@ -35,7 +35,7 @@ const (
 		`{"traceID":"c","spanID":"2","operationName":"get","startTime":1010000100,"duration":7,"processID":"p1","tags":[{"key":"http.status_code","type":"int64","value":500}],` +
 		`"references":[{"refType":"FOLLOWS_FROM","traceID":"d","spanID":"9"},{"refType":"CHILD_OF","traceID":"c","spanID":"1"}]}],` +
 		`"processes":{"p1":{"serviceName":"cart","tags":[{"key":"hostname","type":"string","value":"h"}]}}}],"total":0,"limit":0,"offset":0,"errors":null}` + "\n"
-	plainEvent = `{"@timestamp":"1970-01-01T00:17:00Z","name":"né","data":[1,{"spans":2}],"result":{"id":18446744073709551615}}` + "\n"
+	plainEvent = `{"@timestamp":"1970-01-01T00:17:00Z","name":"né","batches":[],"data":[1,{"spans":2}],"result":{"id":18446744073709551615}}` + "\n"
 )
 
 func gzipped(t *testing.T, text string) string {
@@ -118,16 +118,19 @@ func TestABadLineIsNamedAndTheOthersAreImported(t *testing.T) {
 		two[:len(two)-5]:     "cut short",
 		`{"resourceSpans":[`: "cut short",
 		two + `,x]}`:         "the JSON is not valid: invalid character 'x'",
-		strings.Replace(two, "004", "4", 1) + "]}":                                      "resourceSpans[1]: this is not valid OTLP: a trace id must be 32 hex digits",
-		strings.Replace(two, "scopeSpans", "instrumentationLibrarySpans", 1) + "]}":     `no spans where OTLP 1 has them, but an unknown field "instrumentationLibrarySpans"`,
-		"2026-01-02 INFO started":                                                       "not a JSON object",
-		"Traceback (most recent call last):":                                            "not a JSON object",
-		"{\x00\"\x00a\x00":                                                              "UTF-16 without a byte-order mark",
-		"{\"name\":\"n\xe9\"}":                                                          "not UTF-8",
-		`{"resourceMetrics":[{}]}`:                                                      "OTLP metrics",
-		`{"traceId":"1","localEndpoint":{}}`:                                            "Zipkin",
-		`{"data":null,"total":0,"offset":0,"errors":[{"msg":"not found"}]}`:             "not found",
-		`{"time":"yesterday"}`:                                                          "the server refused the event: time: must be RFC 3339",
+		strings.Replace(two, "004", "4", 1) + "]}":                                  "resourceSpans[1]: this is not valid OTLP: a trace id must be 32 hex digits",
+		strings.Replace(two, "scopeSpans", "instrumentationLibrarySpans", 1) + "]}": `no spans where OTLP 1 has them, but an unknown field "instrumentationLibrarySpans"`,
+		"2026-01-02 INFO started":                                                   "not a JSON object",
+		"Traceback (most recent call last):":                                        "not a JSON object",
+		"{\x00\"\x00a\x00":                                                          "UTF-16 without a byte-order mark",
+		"{\"name\":\"n\xe9\"}":                                                      "not UTF-8",
+		`{"resourceSpans":{}}`:                                                      "must be in an array",
+		`{"a":NaN}`:                                                                 "NaN and Infinity must be in quotes",
+		`{"a":1,}`:                                                                  "a comma too many",
+		`{"resourceMetrics":[{}]}`:                                                  "OTLP metrics",
+		`{"traceId":"1","localEndpoint":{}}`:                                        "Zipkin",
+		`{"data":null,"total":0,"offset":0,"errors":[{"msg":"not found"}]}`: "not found",
+		`{"time":"yesterday"}`: "the server refused the event: time: must be RFC 3339",
 		strings.TrimSpace(strings.Replace(jaegerDownload, `"p1":`, `"p2":`, 1)):         `data[0]: spans[0]: its process "p1" is not in processes`,
 		strings.TrimSpace(strings.Replace(jaegerDownload, `:2500`, `:"2ms"`, 1)):        "/spans/0/duration has a value of the wrong type",
 		strings.TrimSpace(strings.Replace(jaegerDownload, `:1010000001`, `:1.7e18`, 1)): "is not in microseconds",

@@ -80,6 +80,9 @@ func fromJaeger(text []byte) (ptrace.Traces, error) {
 		}
 		return traces, fmt.Errorf("this is not a valid Jaeger trace: %w", err)
 	}
+	if trace.Spans == nil && !hasKey(text, "spans") {
+		return traces, errors.New("this is not a Jaeger trace: it has no spans")
+	}
 	type origin struct {
 		process *jaegerProcess
 		scope   scope

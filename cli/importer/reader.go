@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -51,8 +50,6 @@ const maxRecordBytes = 16 << 20
 // lenient leaves repeated keys and half surrogate pairs to the server, which has rules for them.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-var errNotObject = errors.New("this is not a JSON object")
-
 // reader finds the records of one file: objects, or arrays of them, laid out in any way.
 type reader struct {
 	lines   *lineReader
@@ -66,6 +63,7 @@ type reader struct {
 	doneLine int
 	// oneALine is set if that value was on one line, as the next is then likely to be.
 	oneALine bool
+	scratch  []byte
 }
 
 // read emits or reports all of a file's text.
@@ -169,11 +167,11 @@ func (r *reader) readRecord(name string) error {
 		}
 		return err
 	}
-	text, listed, err := r.readObject(nil, true)
-	if err != nil {
+	text, listed, err := r.readObject(r.scratch[:0], true)
+	if r.scratch = text; err != nil {
 		return err
 	} else if !listed && len(text) > len("{}") { // which is an empty OTLP request
-		r.hold(item{format: formatOf(text), text: text, line: line})
+		r.hold(item{format: formatOf(text), text: bytes.Clone(text), line: line})
 	}
 	r.release(name)
 	return nil
@@ -204,9 +202,8 @@ func (r *reader) readObject(text []byte, outermost bool) (_ []byte, listed bool,
 			return nil, false, err
 		}
 		key, isList := text[start+1:len(text)-1], false
-		_, isOTLP := otlpLists[string(key)]
 		switch text = append(text, ':'); {
-		case r.decoder.PeekKind() == '[' && (isOTLP || string(key) == "data"):
+		case r.decoder.PeekKind() == '[' && (otlpLists[string(key)] != plainEvent || string(key) == "data"):
 			text, isList, err = r.readList(text, string(key))
 		case r.decoder.PeekKind() == '{' && outermost && string(key) == "result": // of version 3 of Jaeger's API
 			text, isList, err = r.readObject(text, false)
@@ -230,7 +227,7 @@ func (r *reader) appendValue(text []byte) ([]byte, error) {
 // readList holds the items of an array. If they turn out to be a field of a plain event, it appends the array to text.
 func (r *reader) readList(text []byte, key string) (_ []byte, listed bool, err error) {
 	kind, listed := otlpLists[key]
-	text = append(text, '[')
+	text, listed = append(text, '['), listed && key != "batches" // which an event may have too
 	err = r.eachElement(func(index int) error {
 		next := item{line: r.lines.line, list: key, index: index}
 		value, err := r.decoder.ReadValue()
@@ -266,27 +263,6 @@ func formatOf(object []byte) format {
 	return plainEvent
 }
 
-func hasKey(object []byte, key string) (found bool) {
-	if bytes.Contains(object, []byte(`"`+key+`"`)) {
-		_, found = membersOf(object)[key]
-	}
-	return found
-}
-
-// explain words a decoder's error for those who have the file before them.
-func explain(err error) error {
-	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case errors.Is(err, errItemTooLarge):
-		return errItemTooLarge
-	case errors.Is(err, io.ErrUnexpectedEOF), isSyntax && strings.Contains(syntax.Err.Error(), `'\n' in string`), isSyntax && strings.Contains(syntax.Err.Error(), `'\r' in string`):
-		return errors.New("the JSON is cut short: it ends in the middle of a value")
-	case isSyntax && strings.Contains(syntax.Err.Error(), `'\x00'`):
-		return errors.New("this has zero bytes, so it is binary, UTF-32, or UTF-16 without a byte-order mark; save it as UTF-8 JSON")
-	case errors.Is(err, errNotObject):
-		return errors.New("this is not a JSON object, as OTLP JSON, Jaeger JSON and events are")
-	case isSyntax:
-		return fmt.Errorf("the JSON is not valid: %w", syntax.Err)
-	}
-	return err
+func hasKey(object []byte, key string) bool {
+	return bytes.Contains(object, []byte(key)) && membersOf(object).get(key) != nil
 }
