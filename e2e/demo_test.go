@@ -64,6 +64,13 @@ func TestDemoPrintsCommandsThatWorkAndStopsOnInterrupt(t *testing.T) {
 		assert.Contains(t, imitateCurl(t, curl[1], curl[3]), `"`+shop.SlowVersion+`"`)
 	}
 
+	drawing := regexp.MustCompile(`trace \S+ --server \S+`).FindString(output)
+	require.NotEmpty(t, drawing)
+	waterfall, err := exec.CommandContext(t.Context(), command.Path, strings.Fields(drawing)...).CombinedOutput()
+	require.NoError(t, err, "%s", waterfall)
+	assert.Contains(t, string(waterfall), "SELECT discounts")
+	assert.Contains(t, output, "UI       http://"+curls[0][2]+"/\n")
+
 	require.NoError(t, command.Process.Signal(os.Interrupt))
 	require.NoError(t, command.Wait())
 	listener, err := net.Listen("tcp", curls[0][2])
