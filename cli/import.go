@@ -79,7 +79,7 @@ func runImport(command *cobra.Command, paths []string, o importer.Options) error
 	}
 	switch {
 	case result.Imported.Total() > 0 && result.Problems > 0:
-		return incompleteError{fmt.Errorf("the import is incomplete: see the %s above. All else was imported", terminal.Count(result.Problems, "message"))}
+		return incompleteError{errors.New("the import is incomplete. All but what is named above was imported")}
 	case result.Imported.Total() > 0:
 		return nil
 	case errors.Is(result.Stopped, importer.ErrNoOTLP):

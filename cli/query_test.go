@@ -64,8 +64,8 @@ func TestASpecificationIsReadAsItWasSavedAndFlagsNarrowIt(t *testing.T) {
 func TestNotesGoToStandardError(t *testing.T) {
 	f := start(t)
 	f.must(orders, "import")
-	r := f.run("", "query", "-g", "nmae")
-	assert.Equal(t, result{0, "nmae  COUNT\n", r.err}, r)
+	r := f.run("", "query", "-g", "names")
+	assert.Equal(t, result{0, "names  COUNT\n", r.err}, r)
 	assert.Contains(t, r.err, `the nearest is "name"`)
 	assert.Contains(t, r.err, "Nothing matches from ")
 }

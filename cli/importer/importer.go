@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// batchBytes is how much JSON a worker takes at once. It makes about one request.
-	batchBytes = 2 << 20
+	// batchBytes is how much JSON a worker takes at once. It usually fits one request.
+	batchBytes = 1536 << 10
 	// workingBytes bounds the JSON that the workers have between them.
 	workingBytes = 48 << 20
 	// maxWarnings bounds the different warnings, which a file can make without end.

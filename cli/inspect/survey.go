@@ -111,11 +111,12 @@ func (r *Report) addFolder(ctx context.Context, root string) error {
 // Without a manifest that lists them, it adds all. It reports whether the folder has either.
 func (r *Report) addPartition(ctx context.Context, folder string) (found bool, _ error) {
 	m, found, err := load(ctx, folder)
-	if err != nil {
+	switch {
+	case err != nil:
 		r.Damage, found = append(r.Damage, err.Error()), true
-	} else if m.MovedTo != "" {
+	case m.MovedTo != "":
 		r.Elsewhere = append(r.Elsewhere, m.MovedTo)
-	} else if found {
+	case found:
 		return true, r.addListed(ctx, folder, m)
 	}
 	entries, err := os.ReadDir(folder)
@@ -191,13 +192,14 @@ func (r *Report) addSegment(path string) error {
 	described := Segment{Path: path, Bytes: info.Size()}
 	var faults []error
 	// Each chunk is read once, so the cache may be empty.
-	if reader, err := segment.Open(path, file, info.Size(), segment.NewCache(0)); errors.Is(err, encoding.ErrVersion) {
+	switch reader, err := segment.Open(path, file, info.Size(), segment.NewCache(0)); {
+	case errors.Is(err, encoding.ErrVersion):
 		return err
-	} else if err != nil && filepath.Ext(path) != segmentSuffix {
+	case err != nil && filepath.Ext(path) != segmentSuffix:
 		return fmt.Errorf("%s is not a segment: it has neither the name nor the footer of one", path)
-	} else if err != nil {
+	case err != nil:
 		faults = []error{fmt.Errorf("the footer: %w", err)}
-	} else {
+	default:
 		described.describe(reader)
 		faults = r.addColumns(reader)
 	}

@@ -1,3 +1,4 @@
+// The subcommands in package cli are added here, in the one file of this folder that is not generated.
 package main
 
 import (
@@ -9,7 +10,7 @@ import (
 	"github.com/spanieldb/spaniel/cli"
 )
 
-// The generated main has no hook for subcommands, so ours run before it. This file is not generated.
+// The generated main has no hook for subcommands, so ours run before it.
 func init() {
 	// This Collector is never run. It lends its commands and flags to the help.
 	collector := otelcol.NewCommand(otelcol.CollectorSettings{BuildInfo: component.BuildInfo{Command: "spaniel"}})
