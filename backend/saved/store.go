@@ -37,6 +37,7 @@ type Store struct {
 	Queries *Shelf[Query]
 	Results *Shelf[Result]
 
+	history    *Shelf[[]Asked]
 	schemas    *Shelf[Schema]
 	schemaTurn turn // keeps the copy in memory in the order of the writes
 	schema     atomic.Pointer[Schema]
@@ -54,6 +55,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{
 		Queries: newShelf[Query](options, "queries", "SPSQ"),
 		Results: newShelf[Result](options, "results", "SPSR"),
+		history: newShelf[[]Asked](options, "history", "SPSH"),
 		schemas: newShelf[Schema](options, "schemas", "SPSS"),
 
 		schemaTurn: newTurn(),

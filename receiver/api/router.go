@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -28,6 +29,7 @@ type Router struct {
 	logger   *zap.Logger
 	timeout  time.Duration
 	patterns []string
+	running  sync.Map // of *engine.Progress, by the name that a client gave its request
 	// OnQuery, unless nil, is told of each request that reached the engine, once it has been answered.
 	OnQuery func(Query)
 }
@@ -61,6 +63,8 @@ type Route struct {
 // Add adds a route.
 func (router *Router) Add(route Route) {
 	router.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
+		r, done := router.watch(r)
+		defer done()
 		p := router.run(r, route.Unhurried, func(r *http.Request) error {
 			if err := checkParameters(r, route.Parameters); err != nil {
 				return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"time"
 
 	json "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,24 +35,29 @@ func withID(spec []byte, id string) object {
 	return o
 }
 
-func (h routes) createQuery(r *http.Request) (any, error) {
-	var spec object
+// readSpec reads and checks a specification that is to be stored, and leaves out what does not change its meaning.
+func (h routes) readSpec(r *http.Request, now time.Time) (spec object, plan *query.Plan, err error) {
 	if err := readBody(r, &spec); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	maps.DeleteFunc(spec, func(field string, value jsontext.Value) bool {
 		return field == "id" || field == "filter_combination" && string(value) == `"AND"`
 	})
-	q := saved.Query{Dataset: scope(r), Spec: jsonOf(spec)}
-	options := h.options(r, h.node.Now())
-	if plan, err := query.Parse(q.Spec, options); err != nil {
-		return nil, err
+	if plan, err = query.Parse(jsonOf(spec), h.options(r, now)); err != nil {
+		return nil, nil, err
 	} else if plan.Limit > query.DefaultLimit {
-		return nil, invalid("limit", "must be from 1 to %d; a result without series may ask for more", query.DefaultLimit)
+		return nil, nil, invalid("limit", "must be from 1 to %d; a result without series may ask for more", query.DefaultLimit)
 	}
-	if _, err := h.checkScope(r); err != nil {
+	_, err = h.checkScope(r)
+	return spec, plan, err
+}
+
+func (h routes) createQuery(r *http.Request) (any, error) {
+	spec, _, err := h.readSpec(r, h.node.Now())
+	if err != nil {
 		return nil, err
 	}
+	q := saved.Query{Dataset: scope(r), Spec: jsonOf(spec)}
 	return withID(q.Spec, q.ID()), h.node.Saved.Queries.Set(r.Context(), q.ID(), q)
 }
 

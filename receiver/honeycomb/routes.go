@@ -22,7 +22,12 @@ func Register(router *api.Router, n *node.Node) {
 		router.Add(api.Route{Pattern: pattern, Parameters: parameters, Serve: replyWith(status, serve)})
 	}
 	router.Add(api.Route{Pattern: "POST /1/query/{dataset}", Parameters: []string{"series", "totals", "other", api.AllowPartial}, Serve: h.query})
+	router.Add(api.Route{Pattern: "GET /1/progress/{id}", Serve: router.ServeProgress})
 	add("GET /1/auth", http.StatusOK, auth)
+
+	add("GET /1/history", http.StatusOK, h.listHistory)
+	add("POST /1/history/{dataset}", http.StatusOK, h.addToHistory)
+	add("DELETE /1/history/entries/{id}", http.StatusNoContent, h.removeFromHistory)
 
 	add("POST /1/queries/{dataset}", http.StatusOK, h.createQuery)
 	add("GET /1/queries/{dataset}/{id}", http.StatusOK, h.getQuery)

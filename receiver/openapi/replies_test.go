@@ -60,7 +60,7 @@ func TestRealRepliesFitTheDocument(t *testing.T) {
 
 	c := start(t, host)
 	c.call(200, "POST /1/admin/flush", "")
-	for _, calls := range []func(*client){callServer, callQueries, callStoredQueries, callExploring, callDatasets, callColumns, callEvents, callJaeger} {
+	for _, calls := range []func(*client){callServer, callQueries, callStoredQueries, callHistory, callExploring, callDatasets, callColumns, callEvents, callJaeger} {
 		calls(c)
 	}
 	bucket.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -93,6 +93,14 @@ func callServer(c *client) {
 	c.call(200, "GET /healthz", "", "Authorization", "")
 	c.call(200, "GET /1/auth", "", "Authorization", "", "X-Honeycomb-Team", "test")
 	c.call(404, "POST /1/admin/gaps/none/accept", "")
+	c.call(200, "GET /1/progress/itself", "", "Spaniel-Progress", "itself")
+	c.call(404, "GET /1/progress/itself", "")
+}
+
+func callHistory(c *client) {
+	id := c.call(200, "POST /1/history/shop", fullQuery).id()
+	c.call(200, "GET /1/history", "")
+	c.call(204, "DELETE /1/history/entries/"+id, "")
 }
 
 func callQueries(c *client) {

@@ -35,6 +35,17 @@ paths:
       responses:
         '200': {description: The environment, content: {application/json: {schema: {$ref: '#/components/schemas/Auth'}}}}
         default: *problem
+  /1/progress/{id}:
+    parameters: [*id]
+    get:
+      operationId: getProgress
+      tags: [Server]
+      summary: Tell how far the running request whose header Spaniel-Progress has this id has come
+      responses:
+        '200':
+          description: The rows that it has passed, and all that there are to pass. Each further pass adds to the total
+          content: {application/json: {schema: {<<: *closed, required: [rows_done, rows_total], properties: {rows_done: *integer, rows_total: *integer}}}}
+        default: *problem
   /1/admin/flush:
     post:
       operationId: flush
