@@ -1,4 +1,6 @@
 import "./theme.css";
+import "./components/components.css";
+import "./app/app.css";
 import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
 import { App } from "./app/App";
@@ -10,7 +12,7 @@ const client = new QueryClient({
 });
 
 applyTheme();
-createRoot(document.getElementById("root")!).render(
+createRoot(document.getElementById("root")!, { onCaughtError: (error) => console.warn(error) }).render(
   <QueryClientProvider client={client}>
     <App />
   </QueryClientProvider>,

@@ -13,7 +13,9 @@ export class ApiError extends Error {
 }
 
 export interface Call {
-  /** Sent as JSON, by POST. */
+  /** POST if there is a body, else GET, unless given. */
+  method?: string;
+  /** Sent as JSON. */
   body?: unknown;
   /** Aborting closes the request, which stops its query. */
   signal?: AbortSignal;
@@ -28,11 +30,12 @@ interface Refusal {
 }
 
 /** Calls the API. The path has no leading slash, so that it is relative to the page's prefix. */
-export async function send(path: string, { body, signal, headers }: Call = {}): Promise<Response> {
+export async function send(path: string, { body, method = body === undefined ? "GET" : "POST", signal, headers }: Call = {}): Promise<Response> {
   const response = await fetch(path, {
     signal,
     headers: { ...authorization(), ...headers },
-    ...(body === undefined ? {} : { method: "POST", body: JSON.stringify(body) }),
+    method,
+    body: JSON.stringify(body),
   }).catch((cause: unknown) => {
     throw signal?.aborted ? cause : new ApiError(0, "Spaniel cannot be reached. Check that it is running, then try again.");
   });

@@ -97,6 +97,8 @@ export interface Point extends Group {
 export interface QueryData {
   results: Group[];
   series?: Point[];
+  total_by_aggregate?: Group;
+  total_by_aggregate_series?: Point[];
 }
 
 export interface QueryReply extends Scanned {
@@ -112,4 +114,33 @@ export interface Row {
 export interface RowsReply extends Scanned {
   rows: Row[];
   next: string | null;
+}
+
+/** The share of each side of a BubbleUp, from 0 to 1. */
+export interface Shares {
+  selection: number;
+  baseline: number;
+}
+
+export interface RangeShares extends Shares {
+  min: number;
+  max: number;
+}
+
+export interface Difference {
+  column: string;
+  score: number;
+  restates?: string;
+  values: (Shares & { value: Value; truncated?: boolean })[];
+  other: Shares;
+  max_error?: number;
+  histogram?: RangeShares[];
+  range?: RangeShares;
+}
+
+export interface BubbleUpReply extends Scanned {
+  selection: { count: number; rows: number };
+  baseline: { count: number; rows: number };
+  columns: Difference[];
+  columns_left_out: number;
 }

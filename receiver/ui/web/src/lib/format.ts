@@ -56,3 +56,39 @@ export function formatTime(ms: number, zone: Zone, { millis = false } = {}): str
   if (Number.isNaN(shifted.getTime())) return "an invalid time";
   return shifted.toISOString().slice(0, millis ? -1 : -5).replace("T", " ");
 }
+
+const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, min: 6e4, h: 3.6e6, d: 8.64e7, w: 6.048e8 };
+
+/** Milliseconds, from text such as 1.5s or 45 min. */
+export function parseDuration(text: string): number | undefined {
+  const [, amount, unit = ""] = /^(\d+\.?\d*|\.\d+) ?([nuµm]?s|min|[mhdw])$/.exec(text.trim()) ?? [];
+  const size = UNIT_MS[unit];
+  return size && Number((Number(amount) * size).toPrecision(15));
+}
+
+/** Whether a column's name says that it holds milliseconds. */
+export const isDuration = (column: string): boolean => /[._]ms$/.test(column);
+
+const PERIODS = [[604_800, "week"], [86_400, "day"], [3600, "hour"], [60, "minute"]] as const;
+
+/** "2 hours" or "90 seconds": a whole number of the largest unit that gives one. */
+export function formatPeriod(seconds: number): string {
+  const [size, name] = PERIODS.find(([size]) => seconds % size === 0) ?? [1, "second"];
+  return plural(seconds / size, name);
+}
+
+/** Two times in seconds since 1970, with the day once if they share it. */
+export function formatSpan({ start, end }: { start: number; end: number }, zone: Zone): string {
+  const [from, to] = [formatTime(start * 1000, zone), formatTime(end * 1000, zone)];
+  return `${from} – ${from.slice(0, 10) === to.slice(0, 10) ? to.slice(11) : to}`;
+}
+
+/** Seconds since 1970, from an ISO time, which is in the zone unless it names its own, or from a Unix time in any unit. */
+export function parseTime(text: string, zone: Zone): number | undefined {
+  const unix = /^(\d{10})(?:(?:\d{3}){0,3}|\.\d+)$/.exec(text.trim());
+  if (unix) return Number(unix[1]);
+  const [, day, clock = "00:00", offset] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:[.,]\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?$/.exec(text.trim()) ?? [];
+  if (!day || !formatTime(Date.parse(day), "utc").startsWith(day)) return undefined; // Date takes February 30
+  const ms = Date.parse(`${day}T${clock}${offset?.replace("UTC", "Z") ?? (zone === "utc" ? "Z" : "")}`);
+  return Number.isNaN(ms) ? undefined : ms / 1000;
+}

@@ -1,6 +1,6 @@
 import { ALL_DATASETS } from "../api/client";
 import type { Condition, Spec, Value } from "../api/types";
-import { link } from "./router";
+import { link, type Params } from "./router";
 import { rangeParams, type TimeRange } from "./timeRange";
 
 /** Leaves out span events, links and logs. */
@@ -16,18 +16,21 @@ export function equals(column: string, value: Value): Condition {
   return value === null ? { column, op: "does-not-exist" } : { column, op: "=", value };
 }
 
+export const TABS = ["results", "bubbleup", "traces", "rows"] as const;
+export type Tab = (typeof TABS)[number];
+
 export interface QueryTarget {
   /** Fields that are left out are those of DEFAULT_SPEC. */
   spec?: Spec;
   range: TimeRange;
   dataset?: string;
   /** What is shown below the charts. */
-  tab?: "results" | "bubbleup" | "traces" | "rows";
+  tab?: Tab;
 }
 
-export function queryLink({ spec, range, dataset, tab }: QueryTarget): string {
+export function queryLink({ spec, range, dataset, tab }: QueryTarget, more: Params = {}): string {
   const q = spec && JSON.stringify({ ...DEFAULT_SPEC, ...spec });
-  return link("/query", { ...rangeParams(range), dataset: dataset === ALL_DATASETS ? undefined : dataset, q, tab });
+  return link("/query", { ...rangeParams(range), dataset: dataset === ALL_DATASETS ? undefined : dataset, q, tab, ...more });
 }
 
 /** The link to a trace, with one of its spans selected. The range is carried for the pages that follow. */

@@ -1,4 +1,5 @@
-import { useMemo } from "react";
+import { useEffect, useMemo } from "react";
+import type { Times } from "../api/types";
 import { linkWith, navigate, type Params, useRoute } from "./router";
 
 /** Whole seconds since 1970. The end is exclusive. */
@@ -33,8 +34,9 @@ export function resolveRange(range: TimeRange, nowMs = Date.now()): Span {
   return { start: end - range.last, end };
 }
 
+/** Changes the current view's range, and drops what was selected within the old one. */
 export function setTimeRange(range: TimeRange): void {
-  navigate(linkWith(rangeParams(range)));
+  navigate(linkWith({ ...rangeParams(range), selection: undefined }));
 }
 
 /** The range in the URL. It is the same object for as long as the range is the same. */
@@ -42,3 +44,20 @@ export function useTimeRange(): TimeRange {
   const text = JSON.stringify(parseRange(useRoute().params));
   return useMemo(() => JSON.parse(text) as TimeRange, [text]);
 }
+
+export const spanOf = ({ start_time, end_time }: Omit<Times, "granularity">): Span => ({ start: start_time, end: end_time });
+
+export const lengthOf = (range: TimeRange): number => ("last" in range ? range.last : range.end - range.start);
+
+let shown: Span | undefined;
+
+/** Says which times the page shows, which for "the last hour" are those of when it asked. */
+export function useShownSpan(span: Span | undefined): void {
+  useEffect(() => {
+    shown = span;
+    return () => void (shown = undefined);
+  }, [span]);
+}
+
+/** The range as fixed times: those that the page shows, or else those that it means now. */
+export const pinnedRange = (range: TimeRange): Span => ("last" in range && shown ? shown : resolveRange(range));

@@ -1,0 +1,104 @@
+import "./query.css";
+import { type ReactNode, useCallback, useMemo, useState } from "react";
+import type { QueryReply, Spec } from "../api/types";
+import { useScan } from "../api/useScan";
+import { NoRows } from "../components/NoRows";
+import { Caveats, ErrorNotice } from "../components/Notices";
+import { RunStatus } from "../components/RunStatus";
+import { useRecording } from "../history/history";
+import { SPANS_ONLY } from "../lib/links";
+import { navigate, parseRoute, useRoute, useTitle } from "../lib/router";
+import { useShortcut } from "../lib/shortcuts";
+import { spanOf, useShownSpan } from "../lib/timeRange";
+import { Builder } from "./Builder";
+import { Charts } from "./Charts";
+import type { Exploring } from "./exploring";
+import { Options } from "./Options";
+import { Panels } from "./Panels";
+import { type QueryAnswer, queryScan } from "./request";
+import { describeSpec, formatFilter } from "./syntax";
+import { parseView, type Question, type View, viewLink } from "./view";
+
+/** Reads the URL afresh, since leaving a box and clicking elsewhere are two changes before one render. */
+function go(changes: Partial<View>): void {
+  navigate(viewLink({ ...parseView(parseRoute(location.hash).params), ...changes }));
+}
+
+function isEmpty({ reply: { data } }: QueryAnswer): boolean {
+  return [...(data.series ?? []), ...(data.comparison?.series ?? [])].length === 0;
+}
+
+export function QueryPage(): ReactNode {
+  const { params } = useRoute();
+  const view = useMemo(() => parseView(params), [params]);
+  const run = useScan<QueryReply, Question>(queryScan(view, view.range));
+  const { answer, shareWith } = run;
+  const current = run.state === "done" ? answer : undefined;
+  const [focus, setFocus] = useState<number>();
+
+  const goPinned = useCallback(
+    (changes: Partial<View>) => {
+      if (!answer) return;
+      const range = spanOf(answer.reply.query);
+      shareWith(queryScan(answer.asked, range), answer);
+      go({ ...changes, range });
+    },
+    [answer, shareWith],
+  );
+  const exploring = useMemo((): Exploring | undefined => answer && { view, answer, go, goPinned }, [view, answer, goPinned]);
+
+  useTitle(describeSpec(view.spec));
+  useRecording(current);
+  useShownSpan(current && spanOf(current.reply.query));
+  useShortcut("Ctrl+Enter", run.again);
+  useShortcut("Escape", run.cancel);
+
+  return (
+    <div className="page query-page">
+      <Builder view={view} onChange={(spec) => go({ spec })} />
+      <div className="toolbar query-options">
+        <button type="button" className="primary" title="Run again (Ctrl+Enter)" onClick={run.again}>
+          Run
+        </button>
+        <Options {...{ view, go }} />
+        <RunStatus run={run} reply={answer?.reply} />
+      </div>
+      <ErrorNotice error={run.error} />
+      {exploring && (
+        <div className="answer" data-stale={!current} aria-busy={run.state === "running"}>
+          <Caveats reply={exploring.answer.reply} />
+          {isEmpty(exploring.answer) ? (
+            <NoRows title="No rows match" dataset={view.dataset} span={spanOf(exploring.answer.reply.query)}>
+              <Widening spec={view.spec} />
+            </NoRows>
+          ) : (
+            <>
+              <Charts
+                answer={exploring.answer}
+                focus={focus}
+                selection={view.selection}
+                onScale={(scale) => go({ scale })}
+                onSelect={(selection, how) => goPinned({ selection, tab: how === "box" ? "bubbleup" : "traces" })}
+              />
+              <Panels exploring={exploring} onFocus={setFocus} />
+            </>
+          )}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Widening({ spec }: { spec: Spec }): ReactNode {
+  const filters = spec.filters?.filter((filter) => formatFilter(filter) !== formatFilter(SPANS_ONLY));
+  return (
+    <>
+      <p>Try a longer time range, or fewer filters.</p>
+      {filters?.length !== spec.filters?.length && (
+        <button type="button" onClick={() => go({ spec: { ...spec, filters } })}>
+          Count logs and events too
+        </button>
+      )}
+    </>
+  );
+}
