@@ -15,12 +15,14 @@ async function serveFiles(context: BrowserContext, folder: string): Promise<void
 
 /**
  * `spaniel` is an empty server for one test, and the page's base URL: `page.goto("#/map")`.
+ * With the option `demo` it is `spaniel demo` with those flags.
  * Every test fails if its pages throw, break the Content-Security-Policy, or ask another host for anything.
  */
-export const test = base.extend<{ config: string | undefined; spaniel: Spaniel; watched: void }>({
+export const test = base.extend<{ config: string | undefined; demo: string | undefined; spaniel: Spaniel; watched: void }>({
   config: [undefined, { option: true }],
-  spaniel: async ({ config }, provide) => {
-    const spaniel = await Spaniel.start(config);
+  demo: [undefined, { option: true }],
+  spaniel: async ({ config, demo }, provide) => {
+    const spaniel = await (demo ? Spaniel.demo(demo.split(" ")) : Spaniel.start(config));
     await provide(spaniel);
     await spaniel.stop();
   },

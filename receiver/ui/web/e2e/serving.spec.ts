@@ -1,7 +1,86 @@
+import { once } from "node:events";
+import { readdirSync, truncateSync } from "node:fs";
+import { createServer, request } from "node:http";
+import type { AddressInfo } from "node:net";
+import { basename, join } from "node:path";
+import { chart, drag, exportCSV, sendLink, tableRows } from "./actions";
 import { expect, test } from "./fixtures";
+import { HOUR, shop, START } from "./shop";
+import { post } from "./spaniel";
 
-test("the receiver serves the UI under a strict policy", async ({ page }) => {
-  const response = await page.goto("#/map");
-  expect(response?.headers()["content-security-policy"]).toContain("default-src 'none'");
-  await expect(page.getByRole("link", { name: "Service map" })).toBeVisible();
+test("the browser refuses markup and inline code", async ({ browser, spaniel }) => {
+  const page = await browser.newPage(); // not the fixture's, which fails a test for just this
+  await page.goto(spaniel.url);
+  await expect(page.evaluate(() => (document.body.innerHTML = "<b>markup</b>"))).rejects.toThrow("TrustedHTML");
+  await expect(page.addStyleTag({ content: "* { display: none }" })).rejects.toThrow();
+  await page.close();
+});
+
+test("the UI works behind a path prefix", async ({ page, spaniel }) => {
+  const prefix = "/tools/spaniel/";
+  const strays: string[] = [];
+  const proxy = createServer((incoming, reply) => {
+    const { url = "", method, headers } = incoming;
+    if (!url.startsWith(prefix)) strays.push(url);
+    const forwarded = request(spaniel.url + url.slice(prefix.length), { method, headers }, (answer) => answer.pipe(reply.writeHead(answer.statusCode ?? 502, answer.headers)));
+    incoming.pipe(forwarded.on("error", () => reply.destroy()));
+  }).listen(0, "127.0.0.1");
+  await once(proxy, "listening");
+  try {
+    await spaniel.send("traces", shop());
+    await page.goto(`http://127.0.0.1:${(proxy.address() as AddressInfo).port}${prefix}#/?${HOUR}`);
+    await page.getByRole("link", { name: "web", exact: true }).click();
+    await drag(chart(page, "HEATMAP(duration_ms)"), [0, 1]);
+    await tableRows(page, "Traces").getByRole("link").click();
+    const other = await sendLink(page);
+    expect(other.url()).toContain(`${prefix}#/trace/`);
+    await expect(other.getByRole("treeitem")).toHaveCount(2);
+    expect(strays).toEqual([]);
+  } finally {
+    proxy.close().closeAllConnections();
+  }
+});
+
+test.describe("with auth", () => {
+  test.use({
+    config: JSON.stringify({
+      extensions: { bearertokenauth: { token: "secret" } },
+      receivers: { spaniel_query: { auth: { authenticator: "bearertokenauth" } } },
+      service: { extensions: ["spaniel_storage", "bearertokenauth"] },
+    }),
+  });
+
+  test("the UI asks for the token, and then shows the view that was linked to", async ({ page }) => {
+    await page.goto("#/history");
+    await page.getByLabel("Token or password").fill("wrong");
+    await page.keyboard.press("Enter");
+    await expect(page.getByRole("alert")).toHaveText("The server refused those credentials.");
+    await page.getByLabel("Token or password").fill("secret");
+    await page.keyboard.press("Enter");
+    await expect(page.getByText("No queries yet")).toBeVisible();
+  });
+});
+
+test("an answer that lacks a segment names it, and so does the name of its CSV", async ({ page, spaniel }) => {
+  await spaniel.send("traces", shop());
+  const segment = readdirSync(spaniel.folder, { recursive: true, encoding: "utf8" }).find((name) => name.endsWith(".segment")) ?? "";
+  truncateSync(join(spaniel.folder, segment));
+  await post(`${spaniel.url}1/events/web`, `{"name": "still in memory"}`);
+  await expect.poll(async () => (await post(`${spaniel.url}1/rows/web`, "{}")).text()).toContain("still in memory");
+  const query = { calculations: [{ op: "COUNT" }, { op: "MAX", column: "items" }] };
+  await page.goto(`#/query?start=${START}&end=${Math.ceil(Date.now() / 1000) + 60}&q=${JSON.stringify(query)}`);
+  await expect(page.getByRole("alert")).toContainText("This answer is incomplete.");
+  await expect(page.getByRole("alert")).toContainText(basename(segment));
+  expect((await exportCSV(page, "Results")).name).toBe("spaniel-results-incomplete.csv");
+  expect((await exportCSV(page, /^Rows/)).name).toBe("spaniel-rows-incomplete.csv");
+});
+
+test("a server that has stopped is said to be out of reach", async ({ page, spaniel }) => {
+  await spaniel.send("traces", shop());
+  await page.goto(`#/query?${HOUR}`);
+  await expect(tableRows(page, "Results")).toHaveText(["720"]);
+  await spaniel.stop();
+  await page.getByRole("button", { name: "Run", exact: true }).click();
+  await expect(page.getByRole("alert")).toContainText("Spaniel cannot be reached");
+  await expect(page.locator(".answer")).toHaveAttribute("data-stale", "true");
 });

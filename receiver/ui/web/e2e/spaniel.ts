@@ -39,17 +39,33 @@ export class Spaniel {
   }
 
   /** Starts it with config/local.yaml, and any YAML to merge over that. */
-  static async start(yaml = "{}"): Promise<Spaniel> {
-    const [grpc, http, query] = (await freePorts(3)).map((port) => `127.0.0.1:${port}`);
-    const ports = { receivers: { otlp: { protocols: { grpc: { endpoint: grpc }, http: { endpoint: http } } }, spaniel_query: { endpoint: query } } };
-    const configs = [join(ROOT, "config/local.yaml"), `yaml:${JSON.stringify(ports)}`, `yaml:${yaml}`];
+  static start(yaml = "{}"): Promise<Spaniel> {
+    return Spaniel.run(
+      (ports) => {
+        const [grpc, http, query] = ports.map((port) => ({ endpoint: `127.0.0.1:${port}` }));
+        const endpoints = { receivers: { otlp: { protocols: { grpc, http } }, spaniel_query: query } };
+        return [join(ROOT, "config/local.yaml"), `yaml:${JSON.stringify(endpoints)}`, `yaml:${yaml}`].map((config) => `--config=${config}`);
+      },
+      async ({ url }) => (await fetch(`${url}healthz`).catch(() => undefined))?.ok,
+    );
+  }
+
+  /** Runs `spaniel demo` until it has loaded its past traffic. */
+  static demo(flags: string[]): Promise<Spaniel> {
+    return Spaniel.run(
+      ([grpc, http, query], folder) => ["demo", `--grpc-port=${grpc}`, `--http-port=${http}`, `--query-port=${query}`, `--data=${folder}`, "--for=1h", ...flags],
+      ({ output }) => output.includes("Live traffic"),
+    );
+  }
+
+  private static async run(argumentsFor: (ports: number[], folder: string) => string[], isReady: (spaniel: Spaniel) => unknown): Promise<Spaniel> {
+    const ports = await freePorts(3);
     const folder = mkdtempSync(join(tmpdir(), "spaniel-ui-"));
-    const env = { ...process.env, SPANIEL_DATA_DIR: folder, AWS_EC2_METADATA_DISABLED: "true" };
-    const child = spawn(BINARY, configs.map((config) => `--config=${config}`), { env });
+    const child = spawn(BINARY, argumentsFor(ports, folder), { env: { ...process.env, SPANIEL_DATA_DIR: folder, AWS_EC2_METADATA_DISABLED: "true" } });
     await once(child, "spawn");
-    const spaniel = new Spaniel(`http://${query}/`, `http://${http}/`, folder, child);
-    while (!(await fetch(`${spaniel.url}healthz`).catch(() => undefined))?.ok) {
-      if (child.exitCode !== null) throw new Error(`spaniel has ended:\n${spaniel.output}`);
+    const spaniel = new Spaniel(`http://127.0.0.1:${ports[2]}/`, `http://127.0.0.1:${ports[1]}/`, folder, child);
+    while (!(await isReady(spaniel))) {
+      if (child.exitCode !== null || child.signalCode !== null) throw new Error(`spaniel has ended:\n${spaniel.output}`);
       await sleep(50);
     }
     return spaniel;

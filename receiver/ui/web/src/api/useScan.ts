@@ -35,6 +35,7 @@ export interface Scanning<Reply, Asked> extends Run {
   shareWith: (scan: Scan<Asked>, answer: Answer<Reply, Asked>) => void;
 }
 
+export const LIVE_SECONDS = 5;
 const POLL_MS = 300;
 const keyOf = (scan: Scan<unknown>): unknown[] => [scan.path, scan.body, scan.asked];
 
@@ -57,8 +58,8 @@ async function fetchWithProgress<Reply>({ path, body }: Scan<unknown>, signal: A
   }
 }
 
-/** Runs a scan whenever it changes, and stops the one before. */
-export function useScan<Reply, Asked = null>(scan: Scan<Asked>): Scanning<Reply, Asked> {
+/** Runs a scan whenever it changes, and stops the one before. A live one also runs every few seconds. */
+export function useScan<Reply, Asked = null>(scan: Scan<Asked>, { live = false } = {}): Scanning<Reply, Asked> {
   const client = useQueryClient();
   const [progress, setProgress] = useState<Progress>();
   const queryKey = keyOf(scan);
@@ -66,6 +67,7 @@ export function useScan<Reply, Asked = null>(scan: Scan<Asked>): Scanning<Reply,
     queryKey,
     queryFn: async ({ signal }) => ({ reply: await fetchWithProgress<Reply>(scan, signal, setProgress), asked: scan.asked }),
     placeholderData: keepPreviousData,
+    refetchInterval: live && LIVE_SECONDS * 1000,
   });
   const shareWith = useCallback((other: Scan<Asked>, answer: Answer<Reply, Asked>) => void client.setQueryData(keyOf(other), answer), [client]);
   return {

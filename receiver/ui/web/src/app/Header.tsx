@@ -3,7 +3,7 @@ import { IconButton } from "../components/Icon";
 import { traceLink } from "../lib/links";
 import { setTheme, useTheme } from "../lib/preferences";
 import { link, navigate, useRoute } from "../lib/router";
-import { useShortcut } from "../lib/shortcuts";
+import { useShortcuts } from "../lib/shortcuts";
 import { Help } from "./Help";
 import logo from "./logo.svg";
 import { Share } from "./Share";
@@ -40,7 +40,7 @@ export function Header(): ReactNode {
 function PageLink({ to, name, shortcut }: { to: string; name: string; shortcut: string }): ReactNode {
   const { path, params } = useRoute();
   const href = link(to, Object.fromEntries([...params].filter(([key]) => ["start", "end", "last"].includes(key))));
-  useShortcut(shortcut, () => navigate(href));
+  useShortcuts({ [shortcut]: () => navigate(href) });
   return (
     <a href={href} aria-current={path === to ? "page" : undefined}>
       {name}

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Icon } from "../components/Icon";
 import { Popover } from "../components/Popover";
-import { useShortcut } from "../lib/shortcuts";
+import { useShortcuts } from "../lib/shortcuts";
 
 const BUTTON_ID = "help";
 
@@ -20,7 +20,7 @@ const KEYS: [keys: string[], meaning: string][] = [
 ];
 
 export function Help(): ReactNode {
-  useShortcut("?", () => document.getElementById(BUTTON_ID)?.click());
+  useShortcuts({ "?": () => document.getElementById(BUTTON_ID)?.click() });
   return (
     <Popover id={BUTTON_ID} className="quiet square" label="Keys" aria-label="Keys" title="Keys" face={<Icon name="help" />}>
       {() => (

@@ -2,14 +2,14 @@ import { type ReactNode, useEffect, useState } from "react";
 import { Icon } from "../components/Icon";
 import { Popover } from "../components/Popover";
 import { linkWith } from "../lib/router";
-import { useShortcut } from "../lib/shortcuts";
+import { useShortcuts } from "../lib/shortcuts";
 import { pinnedRange, rangeParams, useTimeRange } from "../lib/timeRange";
 
 const BUTTON_ID = "share";
 
 /** `timed` says whether the page has a time range, which the link then fixes. */
 export function Share({ timed }: { timed: boolean }): ReactNode {
-  useShortcut("s", () => document.getElementById(BUTTON_ID)?.click());
+  useShortcuts({ s: () => document.getElementById(BUTTON_ID)?.click() });
   const face = (
     <>
       <Icon name="link" /> Copy link
@@ -31,7 +31,7 @@ function Link({ timed }: { timed: boolean }): ReactNode {
     if (isSecureContext) navigator.clipboard.writeText(url).then(() => setCopied(true), () => setCopied(false));
   }, [url]);
   return (
-    <div className="share">
+    <div className="link-to-share">
       <input readOnly aria-label="Link to this view" value={url} onFocus={({ target }) => target.select()} />
       <p className="muted" role="status">
         {copied ? "Copied." : "Press Ctrl+C to copy."} {timed && "Its times are fixed, so it shows the same later."}

@@ -3,7 +3,7 @@ import { Icon, IconButton } from "../components/Icon";
 import { Popover } from "../components/Popover";
 import { formatPeriod, formatSpan, formatTime, parseDuration, parseTime } from "../lib/format";
 import { setZone, useZone } from "../lib/preferences";
-import { useShortcut } from "../lib/shortcuts";
+import { useShortcuts } from "../lib/shortcuts";
 import { lengthOf, pinnedRange, setTimeRange, type TimeRange, useTimeRange } from "../lib/timeRange";
 
 const PRESETS = [300, 900, 1800, 3600, 7200, 28_800, 86_400, 259_200, 604_800, 2_419_200];
@@ -27,10 +27,7 @@ export function TimePicker(): ReactNode {
     const ahead = Math.max(0, Math.min(half, Math.ceil(Date.now() / 1000) - range.end));
     move(ahead - 2 * half, ahead);
   };
-  useShortcut("t", () => document.getElementById(BUTTON_ID)?.click());
-  useShortcut("[", earlier);
-  useShortcut("]", later);
-  useShortcut("z", zoomOut);
+  useShortcuts({ t: () => document.getElementById(BUTTON_ID)?.click(), "[": earlier, "]": later, z: zoomOut });
   const text = "last" in range ? describeLast(range.last) : formatSpan(range, zone);
   const face = (
     <>
@@ -88,7 +85,7 @@ function Choices({ range, onChoose }: { range: TimeRange; onChoose: (range: Time
           </button>
         ))}
       </div>
-      <div className="fields">
+      <div className="time-fields">
         <form onSubmit={(event) => chooseLast(submitted(event))}>
           <label>
             The last <input name="last" placeholder="45m, 6h, 3d…" autoComplete="off" />

@@ -58,9 +58,9 @@ export function LineChart({ label, grid, lines, units, shared, focus, selected, 
     const distances = lines.map((_, level) => Math.abs((place({ bucket, level })?.[1] ?? Infinity) - up));
     return Math.max(0, distances.indexOf(Math.min(...distances)));
   };
-  /** A click where the line has a gap goes to its nearest point. */
+  /** A click where the line has no rows goes to its nearest point. */
   const pick = ({ bucket, level }: Spot): void => {
-    const filled = (lines[level]?.values ?? []).flatMap((value, i) => (value === null ? [] : [i]));
+    const filled = (lines[level]?.values ?? []).flatMap((value, i) => (value === null || (additive && value === 0) ? [] : [i]));
     onPick(grid.span(filled.sort((a, b) => Math.abs(a - bucket) - Math.abs(b - bucket))[0] ?? bucket), level);
   };
 

@@ -41,7 +41,7 @@ function Scope({ stats }: { stats: Scanned["stats"] }): ReactNode {
   const fresh = stats.fresh_until && formatTime(Date.parse(stats.fresh_until), zone);
   const today = formatTime(Date.now(), zone).slice(0, 11);
   const parts = [
-    `Scanned ${plural(stats.rows_read, "row")} (${formatBytes(stats.bytes_read)}) in ${formatDuration(stats.elapsed_ms)}`,
+    `Scanned ${plural(stats.rows_read, "row")}${stats.bytes_read ? ` (${formatBytes(stats.bytes_read)})` : ""} in ${formatDuration(stats.elapsed_ms)}`,
     segments,
     fresh ? `complete up to ${fresh.replace(today, "")}` : "still catching up, so rows may be missing",
   ];

@@ -3,12 +3,13 @@ import { type ReactNode, useMemo, useState } from "react";
 import { hasRows, useDatasets } from "../api/schema";
 import type { QueryReply } from "../api/types";
 import { useScan } from "../api/useScan";
+import { LiveToggle, useLive } from "../components/LiveToggle";
 import { NoRows } from "../components/NoRows";
 import { Caveats, ErrorNotice } from "../components/Notices";
 import { RunStatus } from "../components/RunStatus";
 import { queryLink } from "../lib/links";
 import { navigate, useTitle } from "../lib/router";
-import { useShortcut } from "../lib/shortcuts";
+import { useShortcuts } from "../lib/shortcuts";
 import { spanOf, useShownSpan, useTimeRange } from "../lib/timeRange";
 import { Charts } from "../query/Charts";
 import { MOST_GROUPS, outputsOf, type QueryAnswer, queryScan } from "../query/request";
@@ -34,13 +35,12 @@ export function HomePage(): ReactNode {
 
 function Overview({ datasets }: { datasets: string[] }): ReactNode {
   const range = useTimeRange();
-  const run = useScan<QueryReply, Question>(queryScan(servicesQuestion(range), range));
+  const run = useScan<QueryReply, Question>(queryScan(servicesQuestion(range), range), { live: useLive() });
   const { answer } = run;
   const [search, setSearch] = useState("");
   useShownSpan(run.state === "done" && answer ? spanOf(answer.reply.query) : undefined);
-  useShortcut("Ctrl+Enter", run.again);
-  // Until some span has failed there is no column `error`, which is no cause for a warning here.
-  const missing = answer?.reply.missing;
+  useShortcuts({ "Ctrl+Enter": run.again });
+  const missing = answer?.reply.missing; // and no warnings: until some span has failed, they say that there is no column `error`
   return (
     <div className="page">
       <div className="toolbar">
@@ -49,6 +49,7 @@ function Overview({ datasets }: { datasets: string[] }): ReactNode {
         <button type="button" onClick={run.again}>
           Refresh
         </button>
+        <LiveToggle />
         <RunStatus run={run} reply={answer?.reply} />
       </div>
       <ErrorNotice error={run.error} />

@@ -53,7 +53,7 @@ export const Services = memo(function Services({ answer, search, onFocus }: Serv
   const order = params.get("order") === "ascending" ? "ascending" : "descending";
   const services = servicesOf(answer)
     .filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()))
-    .sort((a, b) => (order === "ascending" ? 1 : -1) * ((a.figures[by] ?? 0) - (b.figures[by] ?? 0) || a.name.localeCompare(b.name)));
+    .sort((a, b) => (order === "ascending" ? 1 : -1) * (by === "Service" ? a.name.localeCompare(b.name) : (a.figures[by] ?? 0) - (b.figures[by] ?? 0)));
   return (
     <table className="data services" aria-label="Services">
       <thead>

@@ -43,7 +43,7 @@ export function applyTheme(): void {
   prefersDark().addEventListener("change", () => dispatchEvent(new Event("storage")));
 }
 
-export const SERIES_COLORS = 10;
+export const SERIES_COLORS = 20;
 
 /** The colour of the nth group or service, for CSS and SVG. */
 export const seriesColor = (index: number): string => `var(--series-${index % SERIES_COLORS})`;

@@ -1,11 +1,13 @@
 import { useEffect, useEffectEvent } from "react";
 
-/** Calls the action for a key, such as "t" or "Ctrl+Enter". A plain key does nothing while a field or a popover has the focus. */
-export function useShortcut(shortcut: string, action: () => void): void {
+/** Binds keys, such as "t" or "Ctrl+Enter". A plain key does nothing while a field or a panel has the focus. */
+export function useShortcuts(actions: Record<string, () => void>): void {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
-    const control = event.ctrlKey || event.metaKey;
-    const busy = event.target instanceof Element && event.target.closest("input, textarea, select, [popover]");
-    if (event.defaultPrevented || event.altKey || (busy && !control) || `${control ? "Ctrl+" : ""}${event.key}` !== shortcut) return;
+    // Some layouts type brackets with AltGr, which reads as Ctrl and Alt.
+    const chord = event.metaKey || (event.ctrlKey && !event.altKey);
+    const action = actions[chord ? `Ctrl+${event.key}` : event.key];
+    const busy = event.target instanceof Element && event.target.closest("input, textarea, select, dialog, [popover]");
+    if (!action || event.defaultPrevented || (busy && !chord) || (event.altKey && /^\w/.test(event.key))) return;
     event.preventDefault();
     action();
   });

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Spec } from "../api/types";
 import { TokenBox } from "../components/TokenBox";
-import { useShortcut } from "../lib/shortcuts";
+import { useShortcuts } from "../lib/shortcuts";
 import { useColumns, useValues } from "./completion";
 import { change } from "./edits";
 import { DEFAULT_LIMIT, MOST_GROUPS } from "./request";
@@ -23,7 +23,7 @@ export function Builder({ view, onChange }: { view: View; onChange: (spec: Spec)
   const columns = useColumns(view);
   const { values, onType } = useValues(view);
   const set = (changes: Spec): void => onChange(change(spec, changes));
-  useShortcut("/", () => document.getElementById(WHERE_ID)?.focus());
+  useShortcuts({ "/": () => document.getElementById(WHERE_ID)?.focus() });
   return (
     <section className="builder card" aria-label="Query builder">
       <div className="clauses main">
@@ -42,7 +42,7 @@ export function Builder({ view, onChange }: { view: View; onChange: (spec: Spec)
           label="Where"
           inputId={WHERE_ID}
           placeholder="All rows"
-          example="error = true OR duration_ms > 1.5s. The prefixes root., parent., child., any. and none. look at other spans."
+          example="error = true OR duration_ms > 1.5s. For other spans of the trace: root.name, parent.name, any.error"
           clauses={spec.filters}
           format={syntax.formatFilter}
           parse={syntax.parseFilter}

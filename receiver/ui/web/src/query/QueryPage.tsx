@@ -2,13 +2,14 @@ import "./query.css";
 import { type ReactNode, useCallback, useMemo, useState } from "react";
 import type { QueryReply, Spec } from "../api/types";
 import { useScan } from "../api/useScan";
+import { LiveToggle, useLive } from "../components/LiveToggle";
 import { NoRows } from "../components/NoRows";
 import { Caveats, ErrorNotice } from "../components/Notices";
 import { RunStatus } from "../components/RunStatus";
 import { useRecording } from "../history/history";
 import { SPANS_ONLY } from "../lib/links";
 import { navigate, parseRoute, useRoute, useTitle } from "../lib/router";
-import { useShortcut } from "../lib/shortcuts";
+import { useShortcuts } from "../lib/shortcuts";
 import { spanOf, useShownSpan } from "../lib/timeRange";
 import { Builder } from "./Builder";
 import { Charts } from "./Charts";
@@ -31,7 +32,8 @@ function isEmpty({ reply: { data } }: QueryAnswer): boolean {
 export function QueryPage(): ReactNode {
   const { params } = useRoute();
   const view = useMemo(() => parseView(params), [params]);
-  const run = useScan<QueryReply, Question>(queryScan(view, view.range));
+  const live = useLive();
+  const run = useScan<QueryReply, Question>(queryScan(view, view.range), { live });
   const { answer, shareWith } = run;
   const current = run.state === "done" ? answer : undefined;
   const [focus, setFocus] = useState<number>();
@@ -48,10 +50,9 @@ export function QueryPage(): ReactNode {
   const exploring = useMemo((): Exploring | undefined => answer && { view, answer, go, goPinned }, [view, answer, goPinned]);
 
   useTitle(describeSpec(view.spec));
-  useRecording(current);
+  useRecording(live ? undefined : current);
   useShownSpan(current && spanOf(current.reply.query));
-  useShortcut("Ctrl+Enter", run.again);
-  useShortcut("Escape", run.cancel);
+  useShortcuts({ "Ctrl+Enter": run.again, Escape: run.cancel });
 
   return (
     <div className="page query-page">
@@ -60,6 +61,7 @@ export function QueryPage(): ReactNode {
         <button type="button" className="primary" title="Run again (Ctrl+Enter)" onClick={run.again}>
           Run
         </button>
+        <LiveToggle />
         <Options {...{ view, go }} />
         <RunStatus run={run} reply={answer?.reply} />
       </div>

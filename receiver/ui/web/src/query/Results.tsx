@@ -5,7 +5,7 @@ import { percent } from "../charts/Plot";
 import { SparkBars } from "../charts/Sparkline";
 import { Menu } from "../components/Popover";
 import { SortHeader } from "../components/SortHeader";
-import { formatPercent, plural } from "../lib/format";
+import { formatCompact, formatPercent, plural } from "../lib/format";
 import { type Exploring, filterItem } from "./exploring";
 import { DEFAULT_LIMIT, MOST_GROUPS, type Output, outputsOf } from "./request";
 import { groupFilters, groupName, histogramAt, numberAt, valueAt } from "./series";
@@ -116,7 +116,7 @@ function OutputCell({ exploring, output: { key, label, column, heatmap, format }
   return (
     <td className="number">
       <span className="cell">
-        {earlier && <span className="muted">{describeChange(n, before, format)}</span>}
+        {earlier && <small className="muted">{describeChange(n, before, format)}</small>}
         <Menu {...{ label }} className="bare value" title={String(value)} face={typeof value === "string" ? value : format(n)} items={() => items} />
         {greatest > 0 && (
           <span className="meter">
@@ -131,5 +131,7 @@ function OutputCell({ exploring, output: { key, label, column, heatmap, format }
 function describeChange(now: number, before: number | null, format: (n: number) => string): string {
   if (before === null) return "none before";
   if (now === before) return "as before";
-  return `${before ? `${now > before ? "▲" : "▼"} ${formatPercent(Math.abs((now - before) / before))} ` : ""}from ${format(before)}`;
+  const ratio = now / before;
+  const size = before === 0 ? [] : [ratio >= 2 ? `${formatCompact(ratio)}×` : formatPercent(Math.abs(ratio - 1))];
+  return [now > before ? "▲" : "▼", ...size, "from", format(before)].join(" ");
 }

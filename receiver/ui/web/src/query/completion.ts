@@ -28,7 +28,7 @@ export function useValues({ dataset, spec, range }: View): { values: CountedValu
   }, [text]);
 
   const place = placeInFilter(paused);
-  const named = place.at === "value" ? place.column : "";
+  const named = place.at === "value" && !/^[<>]|match/.test(place.op) ? place.column : "";
   const column = named.replace(/^(root|parent|child|any[23]?|none)\./, "");
   // The values of a related span are those of any row.
   const filters = column === named ? spec.filters?.filter((filter) => !("column" in filter && filter.column === column)) : [];

@@ -11,7 +11,7 @@ import { type Question, type Selection, selectionFilters } from "./view";
 export type QueryAnswer = Answer<QueryReply, Question>;
 
 /** Each group brings its series, so the server's default of 1,000 would make a reply of many megabytes. */
-export const DEFAULT_LIMIT = 25;
+export const DEFAULT_LIMIT = 20;
 export const MOST_GROUPS = 1000;
 
 /** A calculation or formula that gets a chart, and a column of the results. */

@@ -25,6 +25,7 @@ export interface Question {
 
 export interface View extends Question {
   range: TimeRange;
+  live?: boolean;
   tab?: Tab;
   selection?: Selection;
   /** The columns and order of raw rows and of traces. */
@@ -87,6 +88,7 @@ export function parseView(params: URLSearchParams): View {
     spec: allOf(parseParam(params, "q", specSchema) ?? DEFAULT_SPEC),
     scale: (["linear", "log"] as const).find((scale) => scale === params.get("scale")),
     range: parseRange(params),
+    live: params.has("live"),
     tab: TABS.find((tab) => tab === params.get("tab")),
     selection: parseParam(params, "selection", selectionSchema),
     columns: parseParam(params, "columns", v.array(v.string())),
@@ -94,10 +96,10 @@ export function parseView(params: URLSearchParams): View {
   };
 }
 
-export function viewLink({ scale, selection, columns, sort, spec, ...target }: View): string {
+export function viewLink({ scale, live, selection, columns, sort, spec, ...target }: View): string {
   const json = (part: object | undefined): string | undefined => part && JSON.stringify(part);
   const filled = Object.fromEntries(Object.entries(spec).filter(([, field]) => !Array.isArray(field) || field.length > 0));
-  return queryLink({ ...target, spec: { calculations: [], filters: [], ...filled } }, { scale, selection: json(selection), columns: json(columns), sort: json(sort) });
+  return queryLink({ ...target, spec: { calculations: [], filters: [], ...filled } }, { scale, live: live ? 1 : undefined, selection: json(selection), columns: json(columns), sort: json(sort) });
 }
 
 /** The filters that choose a selection's rows, within its time. */
