@@ -10,7 +10,11 @@ SEAWEEDFS := .tools/seaweedfs/4.18
 EMULATOR := .tools/emulator/v0.0.0-20261030222936-bef5c4ba774d
 CFN_LINT := .tools/cfn-lint/1.58.0
 
-.PHONY: build lambda demo stack test e2e bench tools lint generate check-generated clean
+WEB := receiver/ui/web
+NODE_MODULES := $(WEB)/node_modules/.package-lock.json
+NPM := npm --silent --prefix $(WEB)
+
+.PHONY: build lambda demo stack test e2e bench tools lint generate check-generated clean ui check-ui e2e-ui bench-ui
 
 build:
 	go build -o bin/spaniel ./cmd/spaniel
@@ -31,8 +35,8 @@ stack: tools
 test:
 	go test ./...
 
-# The tests that need the real servers. E2E_FLAGS go to `go test`.
-e2e: tools $(CFN_LINT) lambda
+# The tests that need the real servers or a browser. E2E_FLAGS go to `go test`.
+e2e: tools $(CFN_LINT) lambda e2e-ui
 	$(dir $(CFN_LINT))bin/cfn-lint --include-checks I --template lambdafn/template.yaml
 	go test -tags stack -count 1 -timeout 15m -run '^TestStack' ./internal/stack ./e2e $(E2E_FLAGS)
 
@@ -42,10 +46,34 @@ bench: tools
 	go build -tags lambda.norpc -o bin/ ./cmd/spaniel ./lambdafn
 	go test -tags stack -run '^$$' -bench '$(BENCH)' -timeout 30m ./bench
 
+# Rebuilds the web UI's embedded files, which are committed.
+ui: $(NODE_MODULES)
+	$(NPM) run build
+
+# ESLint, tsc, Vitest, and that the embedded files are current.
+check-ui: $(NODE_MODULES)
+	$(NPM) run lint
+	$(NPM) run check
+	$(NPM) test
+	$(NPM) run build -- --outDir $(abspath .tools/ui) --logLevel warn
+	@diff -rq .tools/ui receiver/ui/dist || { echo "the UI's built files are out of date: run make ui" >&2; exit 1; }
+
+# It needs chromium on PATH, or a browser's program in CHROMIUM. UI_FLAGS go to Playwright.
+e2e-ui: build $(NODE_MODULES)
+	$(NPM) run e2e -- $(UI_FLAGS)
+
+# SPANS=10000000 sets how many spans are loaded. SPANIEL_URL=http://… times a running server in their place.
+bench-ui: build $(NODE_MODULES)
+	$(NPM) run bench -- $(UI_FLAGS)
+
 tools: $(KAFKA) $(SEAWEEDFS) $(EMULATOR)
 
 # $(call need,PROGRAM,WHAT TO INSTALL) stops with advice if a program is missing.
 need = @command -v $(1) >/dev/null || { echo "$(1) was not found. To get $(@D), install $(2)." >&2; exit 1; }
+
+$(NODE_MODULES): $(WEB)/package-lock.json
+	$(call need,npm,Node.js 20.19 or later with npm)
+	npm --prefix $(WEB) --loglevel error ci --ignore-scripts
 
 $(KAFKA): internal/stack/kafka.pom.xml
 	$(call need,java,Java 17 or later)
@@ -87,4 +115,4 @@ check-generated:
 	.ci/check-generated
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin .tools $(WEB)/node_modules $(WEB)/test-results

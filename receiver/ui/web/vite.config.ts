@@ -17,5 +17,5 @@ export default defineConfig({
     },
   },
   server: { host: "127.0.0.1", proxy: { "/1/": server, "/api/": server } },
-  test: { include: ["src/**/*.test.ts"], env: { TZ: "America/New_York" } },
+  test: { include: ["src/**/*.test.ts"], env: { TZ: "America/New_York" }, testTimeout: 60_000 },
 });

@@ -45,7 +45,7 @@ export type FilterPlace = { before: string; typed: string } & ({ at: "column" | 
 
 export function placeInFilter(text: string): FilterPlace {
   const masked = text.replace(new RegExp(QUOTED, "g"), (quoted) => `"${"_".repeat(quoted.length - 2)}"`);
-  const start = /^(?:.*\s(?:AND|OR)\s)?[\s(]*/s.exec(masked)?.[0].length ?? 0;
+  const start = /^(?:.*\s(?:AND|OR)\s)?[\s(]*/is.exec(masked)?.[0].length ?? 0;
   const from = (at: number): { before: string; typed: string } => ({ before: text.slice(0, at), typed: text.slice(at) });
   const [named, name] = new RegExp(`^(${QUOTED.source}|${BARE_NAME.source})(?:\\s+|(?=[=!<>]))`).exec(text.slice(start)) ?? [];
   if (!named || !name) return { at: "column", ...from(start) };
@@ -128,7 +128,7 @@ const FUNCTIONS = `IF SWITCH COALESCE EXISTS IN NOT MIN MAX LOG10 BUCKET INT FLO
 export function suggestExpressions(text: string, names: Column[]): Suggestion[] {
   const [, before = "", dollar, typed = ""] = /^(.*=(?:.*[\s(,!*/<>=])??)(\$?)([\w.]*)$/s.exec(text) ?? [];
   if (!before) return [];
-  if (!dollar && typed) return /^[A-Z]/.test(typed) ? matching(FUNCTIONS, typed, String).map((name) => ({ label: `${name}(…)`, text: `${before}${name}(` })) : [];
+  if (!dollar) return /^[A-Z]/.test(typed) ? matching(FUNCTIONS, typed, String).map((name) => ({ label: `${name}(…)`, text: `${before}${name}(` })) : [];
   const complete = names.some(({ name }) => name === typed);
   const offers = matchingColumns(names, typed).map(({ name, type }) => ({ label: reference(name), hint: type, text: before + reference(name) }));
   return complete ? [asTyped(text), ...offers.slice(1)] : offers;

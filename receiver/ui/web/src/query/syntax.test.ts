@@ -18,13 +18,14 @@ test.each<[string, Value | Value[]]>([
   ["body contains 404", "404"],
   ["path matches ^/(a|b)\\d+$", "^/(a|b)\\d+$"],
   ['code IN (500, "a,b", x y)', [500, "a,b", "x y"]],
-  ["body = rock and roll", "rock and roll"],
+  ['body = "rock and roll"', "rock and roll"],
+  ["state = OR", "OR"],
 ])("the value of %s", (text, value) => expect(valueOf(text)).toEqual(value));
 
 test("AND binds tighter than OR, and brackets tighter still", () => {
   const [a, b, c] = ["a", "b", "c"].map((column) => ({ column, op: "=", value: 1 }));
   const joined = (by: string, ...filters: unknown[]): unknown => ({ filter_combination: by, filters });
-  expect(parseFilter("a = 1 OR b = 1 AND c = 1")).toEqual(joined("OR", a, joined("AND", b, c)));
+  expect(parseFilter("a = 1 or b = 1 AND c = 1")).toEqual(joined("OR", a, joined("AND", b, c)));
   expect(parseFilter("(a = 1 OR b = 1) AND c = 1")).toEqual(joined("AND", joined("OR", a, b), c));
 });
 

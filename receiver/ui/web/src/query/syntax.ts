@@ -82,7 +82,7 @@ function bareValue(text: string, { column, op }: Condition): Value {
 
 export function formatLiteral(value: Value, condition: Condition): string {
   if (typeof value !== "string") return String(value);
-  const plain = /^(?!\s)[^"(),]+(?<!\s)$/.test(value) && !/(^|\s)(AND|OR|as)(\s|$)/.test(value) && !UNSEEN.test(value);
+  const plain = /^(?!\s)[^"(),]+(?<!\s)$/.test(value) && !/(^|\s)(AND|OR|as)(\s|$)/i.test(value) && !UNSEEN.test(value);
   return plain && bareValue(value, condition) === value ? value : JSON.stringify(value);
 }
 
@@ -91,7 +91,7 @@ type Stops = string[];
 
 function readValue(reader: Reader, condition: Condition, stops: Stops): Value {
   const ends = ["\\s(?:AND|OR)(?:\\s|$)", "$", ...stops].join("|");
-  return reader.quoted() ?? bareValue(reader.need(new RegExp(`(?!${ends})[^\\s"].*?(?=${ends})`), "a value").trim(), condition);
+  return reader.quoted() ?? bareValue(reader.need(new RegExp(`(?!${ends}|(?:AND|OR)\\s)[^\\s"].*?(?=${ends})`, "i"), "a value").trim(), condition);
 }
 
 function readCondition(reader: Reader, stops: Stops): Condition {
@@ -172,7 +172,7 @@ export function parseCalculation(text: string): Calculation {
   });
 }
 
-export const formatExpression = ({ name, expression }: NamedExpression): string => `${/[="$]/.test(name) ? JSON.stringify(name) : name} = ${expression}`;
+export const formatExpression = ({ name, expression }: NamedExpression): string => `${/[="$]|^ | $/.test(name) || UNSEEN.test(name) ? JSON.stringify(name) : name} = ${expression}`;
 
 export function parseExpression(text: string): NamedExpression {
   return whole(text, (reader) => {
