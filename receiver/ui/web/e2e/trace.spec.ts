@@ -165,7 +165,7 @@ test("every field keeps its type, and its query finds the span", async ({ page, 
 
   const field = (name: string): Locator => panel(page).locator(".field").filter({ has: page.getByRole("term").getByText(name, { exact: true }) });
   const expected = {
-    big: /^9007199254740993int/, digits: /^007Filter/, half: /^0\.5float/, nan: /^NaNfloat/, bytes: /^AP8=bytes/, nothing: /^empty/, "map.b.c": /^deep/,
+    big: /^9007199254740993int/, digits: /^007$/, half: /^0\.5float/, nan: /^NaNfloat/, bytes: /^AP8=bytes/, nothing: /^empty/, "map.b.c": /^deep/,
     list: /^\[-9223372036854775808,1e-7,/, start: /^2026-01-02T15:00:00\.000000001Z/, duration_ms: /^123\.456789float/,
   };
   for (const [name, text] of Object.entries(expected)) await expect(field(name).getByRole("definition")).toHaveText(text);
@@ -290,6 +290,7 @@ test("a trace of the OpenTelemetry demo", async ({ page, spaniel }) => {
   await page.getByLabel("Search spans").fill("currencyservice span.kind=server");
   await expect(page.getByLabel("Matches", { exact: true })).toHaveText("4 found");
   await press(page, "Enter");
+  await expect(panel(page).locator(".field[data-matched] dt")).toContainText(["span.kind", "service.name"]);
   await expect(selected(page)).toHaveText("CurrencyService/Convert");
   await expect(selected(page)).toBeInViewport();
   const filters = await panel(page).getByRole("link", { name: /^Filter by/ }).all();

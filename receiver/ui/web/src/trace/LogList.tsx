@@ -1,6 +1,8 @@
 import type { ReactNode } from "react";
 import { Caveats, ErrorNotice } from "../components/Notices";
+import { formatTime } from "../lib/format";
 import { equals } from "../lib/links";
+import { useZone } from "../lib/preferences";
 import type { TimeRange } from "../lib/timeRange";
 import { Batched, Entry, FieldList } from "./FieldList";
 import { exactTime, fieldOfColumn } from "./fields";
@@ -20,11 +22,12 @@ const errorSeverity = 17;
 
 export function LogEntry({ log: { row, time, spanId }, trace, range, onSelect }: Props & { log: Log }): ReactNode {
   const { body, name, message, severity, severity_text: severityText, severity_code: code } = row.data;
+  const zone = useZone();
   const span = trace.byKey.get(spanId);
   const level = severity === "unspecified" ? severityText : severity;
   const summary = (
     <>
-      <span className="entry-time">{trace.spans.length > 0 ? formatOffset(Number(time - trace.origin)) : exactTime(time).slice(11, 23)}</span>
+      <span className="entry-time">{trace.spans.length > 0 ? formatOffset(Number(time - trace.origin)) : formatTime(Number(time / 1_000_000n), zone, { millis: true })}</span>
       {level !== undefined && <span className={Number(code) >= errorSeverity ? "badge failed" : "badge"}>{level}</span>}
       <span className="truncate">{String(body ?? message ?? name ?? "(no body)").slice(0, 300)}</span>
     </>

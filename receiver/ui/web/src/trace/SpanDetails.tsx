@@ -38,7 +38,7 @@ function failureOf({ otlp }: Span): string {
   return otlp.status?.message ?? (cause ? textOf(cause) : "The span is marked as an error.");
 }
 
-export function SpanDetails({ explorer: { trace, path, services }, span, logs, range, narrowing, onNarrow }: Props): ReactNode {
+export function SpanDetails({ explorer: { trace, path, services, search }, span, logs, range, narrowing, onNarrow }: Props): ReactNode {
   const fields = useMemo(() => fieldsOfSpan(span), [span]);
   const { events = [], links = [], spanId = "", kind } = span.otlp;
   const ownLogs = logs.bySpan.get(spanId) ?? [];
@@ -50,7 +50,7 @@ export function SpanDetails({ explorer: { trace, path, services }, span, logs, r
 
   const fieldSection = (title: string, all: Field[]): ReactNode => {
     const shown = all.filter(({ name, text }) => `${name}=${text}`.toLowerCase().includes(narrowing.toLowerCase()));
-    return <Section title={title} count={shown.length}><FieldList key={span.key} fields={shown} base={{ range, spec: { filters: [spansOnly] } }} /></Section>;
+    return <Section title={title} count={shown.length}><FieldList key={span.key} fields={shown} search={search} base={{ range, spec: { filters: [spansOnly] } }} /></Section>;
   };
   const timing = (label: string, nanos: number, of: number, what: string): ReactNode => (
     <div title={of > 0 ? `${formatPercent(nanos / of)} of the ${what}` : undefined}><dt>{label}</dt><dd>{formatNanos(nanos)}</dd></div>
@@ -84,7 +84,7 @@ export function SpanDetails({ explorer: { trace, path, services }, span, logs, r
               <span className="truncate">{event.name ?? "(no name)"}</span>
             </>
           }>
-            {() => <FieldList fields={fieldsOfEvent(span, event)} base={annotations("span_event")} />}
+            {() => <FieldList fields={fieldsOfEvent(span, event)} search={search} base={annotations("span_event")} />}
           </Entry>
         )} />
       </Section>
@@ -92,7 +92,7 @@ export function SpanDetails({ explorer: { trace, path, services }, span, logs, r
         <Batched key={span.key} items={links} each={(link, i) => (
           <div key={i} className="span-link">
             <Entry summary={<span className="truncate mono">{link.traceId ?? "(no trace id)"}</span>}>
-              {() => <FieldList fields={fieldsOfLink(span, link)} base={annotations("link")} />}
+              {() => <FieldList fields={fieldsOfLink(span, link)} search={search} base={annotations("link")} />}
             </Entry>
             {link.traceId && <a href={traceLink(link.traceId, { span: link.spanId, range })}>{link.traceId === span.otlp.traceId ? "Go to span" : "Open trace"}</a>}
           </div>

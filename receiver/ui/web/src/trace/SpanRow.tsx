@@ -64,6 +64,7 @@ export const SpanRow = memo(function SpanRow(props: Props): ReactNode {
         {flaws.length > 0 && <span className="flaw-mark" title={flaws.map((flaw) => flawWordings[flaw].explain(span)).join("\n")}>?</span>}
         {service !== span.parent?.source.service && <span className="span-service truncate">{service.slice(0, longestLabel)}</span>}
         <SpanName span={span} />
+        {span.otlp.links && <span className="badge" title={plural(span.otlp.links.length, "link")}>↗</span>}
         {folded && <span className="badge" title={`${plural(span.descendants, "span")} below`}>+{formatCompact(span.descendants)}</span>}
         {hiddenFailures > 0 && <span className="badge failed" title={`${plural(hiddenFailures, "error")} below`}>! {formatCompact(hiddenFailures)}</span>}
         {hiddenMatches > 0 && <span className="badge matched" title="Matches below">{formatCompact(hiddenMatches)}</span>}

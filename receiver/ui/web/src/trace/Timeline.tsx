@@ -45,7 +45,7 @@ export function Overview({ explorer: { trace, services, failures, view, zoomed, 
     if (!context) return;
     const colors = Array.from({ length: SERIES_COLORS }, (_, i) => themeValue(`--series-${i}`));
     const [scale, pitch] = [canvasWidth / whole.end, Math.min((canvasHeight - 3) / trace.spans.length, 8)];
-    const paint = (color: string, spans: typeof trace.spans): void => {
+    const paint = (color: string, spans: (Interval & { index: number })[]): void => {
       context.fillStyle = color;
       let last = { x: 0, y: -1, width: 0 };
       for (const span of spans) {
@@ -57,7 +57,8 @@ export function Overview({ explorer: { trace, services, failures, view, zoomed, 
     };
     context.clearRect(0, 0, canvasWidth, canvasHeight);
     colors.forEach((color, i) => paint(color, trace.spans.filter((span) => (services.get(span.source.service) ?? 0) % SERIES_COLORS === i)));
-    paint(themeValue("--danger"), failures);
+    // Where many spans share a line, whole red bars would hide all else, so only their ends are marked.
+    paint(themeValue("--danger"), pitch < 1 ? failures.map(({ index, end }) => ({ index, start: end - 12 / scale, end })) : failures);
   }, [trace, services, failures, whole.end, theme]);
 
   const beginPan = (press: PointerEvent): void => {

@@ -9,16 +9,29 @@ const nanosIn: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 
  * in the span's fields, which read as key=value; or a bound on the duration, such as >100ms.
  */
 export function searchSpans(trace: Trace, search: string): Span[] {
-  const tests = (search.toLowerCase().match(/(?:"[^"]*"?|[^\s"])+/g) ?? []).filter((term) => /[^"]/.test(term)).map(testOf);
+  const tests = termsOf(search).map(testOf);
   return tests.length === 0 ? [] : trace.spans.filter((span) => tests.every((test) => test(span)));
+}
+
+/** Whether a field is a reason that a search found its span. */
+export function explainsMatch(search: string, name: string, text: string): boolean {
+  return termsOf(search).flatMap(readingsOf).some((reading) => `${name}=${text}`.toLowerCase().includes(reading));
+}
+
+function termsOf(search: string): string[] {
+  return (search.toLowerCase().match(/(?:"[^"]*"?|[^\s"])+/g) ?? []).filter((term) => /[^"]/.test(term));
+}
+
+/** Quotes may also be part of what is sought, as in pasted JSON. */
+function readingsOf(term: string): string[] {
+  return [...new Set([term.replaceAll('"', ""), term])];
 }
 
 function testOf(term: string): (span: Span) => boolean {
   const [, sign, amount, unit = ""] = /^([<>])(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|min|m|h)$/.exec(term) ?? [];
   const bound = Number(amount) * (nanosIn[unit] ?? 0);
   if (sign) return (span) => (sign === ">" ? lengthOf(span) > bound : lengthOf(span) < bound);
-  // Quotes may also be part of what is sought, as in pasted JSON.
-  const readings = [...new Set([term.replaceAll('"', ""), term])];
+  const readings = readingsOf(term);
   return (span) => readings.some((text) => remembered(span.source, sourceLines).includes(text) || remembered(span, spanLines).includes(text));
 }
 
