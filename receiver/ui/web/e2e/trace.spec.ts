@@ -248,7 +248,9 @@ test("a chain of 50,000 spans opens at its last", async ({ page, spaniel }) => {
   await press(page, "e");
   await expect(row(page, "step 50000")).toBeInViewport();
   // More changes than a browser lets the URL take.
-  for (let i = 0; i < 220; i++) await press(page, "ArrowUp");
+  await page.getByRole("tree").evaluate(async (tree) => {
+    for (let i = 0; i < 220; i++) await Promise.resolve(tree.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowUp", bubbles: true })));
+  });
   await expect(selected(page)).toHaveText("step 49780");
   await expect(page).toHaveURL(new RegExp(`${(49_780).toString(16)}$`));
 });

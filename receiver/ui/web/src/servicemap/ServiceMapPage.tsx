@@ -1,14 +1,16 @@
 import "./servicemap.css";
-import { useQuery } from "@tanstack/react-query";
 import { useMemo, useRef, useState, type ReactNode } from "react";
-import { ALL_DATASETS, fetchJSON, scanPath } from "../api/client";
+import { ALL_DATASETS, scanPath } from "../api/client";
 import type { QueryReply, Spec } from "../api/types";
+import { useScan, type Run, type Scanning } from "../api/useScan";
+import { NoRows } from "../components/NoRows";
 import { Caveats, ErrorNotice } from "../components/Notices";
+import { RunStatus } from "../components/RunStatus";
 import { formatNumber, plural } from "../lib/format";
 import { queryLink } from "../lib/links";
-import { link, linkWith, useRoute, useTitle } from "../lib/router";
-import { rangeParams, rangeSpec, useTimeRange, type TimeRange } from "../lib/timeRange";
-import { useShortcuts } from "../trace/gestures";
+import { linkWith, useRoute, useTitle } from "../lib/router";
+import { useShortcuts } from "../lib/shortcuts";
+import { rangeSpec, spanOf, useShownSpan, useTimeRange, type TimeRange } from "../lib/timeRange";
 import { Drawing, type Pointing } from "./Drawing";
 import { callsSpec, graphOf, groupLimit, neighbourhood, servicesSpec, specOf, trimmed, type Call, type Graph, type Service } from "./graph";
 import { layOut } from "./layout";
@@ -16,54 +18,65 @@ import { TrafficTable } from "./TrafficTable";
 import { Viewport } from "./Viewport";
 import { titleOf } from "./wording";
 
-/** More than this takes seconds to lay out, and cannot be read. */
+/** More than this cannot be read, and is slow to lay out. */
 const [mostServices, mostCalls] = [150, 300];
 
-async function fetchGraph(range: TimeRange, signal: AbortSignal): Promise<{ graph: Graph; missing: string[]; warnings: string[] }> {
-  const ask = (spec: Spec): Promise<QueryReply> =>
-    fetchJSON(scanPath("query", ALL_DATASETS, { series: "false" }), { signal, body: { ...spec, ...rangeSpec(range) } });
-  const replies = await Promise.all([ask(servicesSpec), ask(callsSpec)]);
-  const cut = replies.some((reply) => reply.data.results.length === groupLimit);
-  return {
-    graph: graphOf(...replies),
-    missing: [...new Set(replies.flatMap((reply) => reply.missing ?? []))],
-    warnings: cut ? [`Only the ${formatNumber(groupLimit)} busiest services, and as many pairs of them, were read.`] : [],
-  };
+function useGroups(spec: Spec, range: TimeRange): Scanning<QueryReply, null> {
+  return useScan({ path: scanPath("query", ALL_DATASETS, { series: "false" }), body: { ...spec, ...rangeSpec(range) }, asked: null });
 }
 
 export function ServiceMapPage(): ReactNode {
   useTitle("Service map");
   const range = useTimeRange();
-  const { data, error, refetch } = useQuery({ queryKey: ["service map", range], queryFn: ({ signal }) => fetchGraph(range, signal) });
-  if (data && !error && data.graph.services.length > 0) return <ServiceMap graph={data.graph} range={range}><Caveats reply={data} /></ServiceMap>;
+  const [services, calls] = [useGroups(servicesSpec, range), useGroups(callsSpec, range)];
+  const runs = [calls, services];
+  const run: Run = {
+    ...(runs.find(({ state }) => state !== "done") ?? calls),
+    cancel: () => runs.forEach(({ cancel }) => cancel()),
+    again: () => runs.forEach(({ again }) => again()),
+  };
+  const [servicesReply, callsReply] = [services.answer?.reply, calls.answer?.reply];
+  const graph = useMemo(() => servicesReply && callsReply && graphOf(servicesReply, callsReply), [servicesReply, callsReply]);
+  const replies = runs.flatMap(({ answer }) => answer?.reply ?? []);
+  const cut = replies.some((reply) => reply.data.results.length === groupLimit);
+  useShownSpan(run.state === "done" && callsReply ? spanOf(callsReply.query) : undefined);
+
+  const [search, setSearch] = useState("");
+  const input = useRef<HTMLInputElement>(null);
+  useShortcuts({ "/": () => input.current?.select(), "Ctrl+Enter": run.again });
+
   return (
-    <div className="page">
-      <div className="toolbar"><h1>Service map</h1></div>
-      <Caveats reply={data} />
-      <div className="card empty" role="status">
-        {error ? (
-          <><ErrorNotice error={error} /><button onClick={() => void refetch()}>Try again</button></>
-        ) : data ? (
-          <>
-            <h2>No spans in this time range</h2>
-            <p>The map is drawn from traces: a span whose parent is of another service is a call.</p>
-            <p>Choose another range, or <a href={link("/", rangeParams(range))}>see how to send some</a>.</p>
-          </>
-        ) : "Finding the calls between services…"}
+    <div className="page map-page">
+      <div className="toolbar">
+        <h1>Service map</h1>
+        <input ref={input} type="search" aria-label="Find a service" aria-keyshortcuts="/" placeholder="Find a service" value={search} onChange={(event) => setSearch(event.target.value)} />
+        <button onClick={run.again}>Refresh</button>
+        <RunStatus run={run} reply={callsReply} />
       </div>
+      <ErrorNotice error={run.error} />
+      {graph && callsReply && (
+        <div className="answer" data-stale={run.state !== "done"} aria-busy={run.state === "running"}>
+          <Caveats reply={{
+            missing: [...new Set(replies.flatMap((reply) => reply.missing ?? []))],
+            warnings: cut ? [`Only the ${formatNumber(groupLimit)} busiest services, and as many pairs of them, were read.`] : [],
+          }} />
+          {graph.services.length > 0 ? <ServiceMap graph={graph} range={range} search={search} /> : (
+            <NoRows title="No spans in this time range" span={spanOf(callsReply.query)}>
+              <p>The map is drawn from traces: a span whose parent is of another service is a call.</p>
+            </NoRows>
+          )}
+        </div>
+      )}
     </div>
   );
 }
 
-function ServiceMap({ graph: whole, range, children }: { graph: Graph; range: TimeRange; children: ReactNode }): ReactNode {
+function ServiceMap({ graph: whole, range, search }: { graph: Graph; range: TimeRange; search: string }): ReactNode {
   const isolated = useRoute().params.get("service");
   const center = whole.services.find((service) => service.id === isolated);
   const graph = useMemo(() => (center ? neighbourhood(whole, center) : whole), [whole, center]);
   const layout = useMemo(() => layOut(trimmed(graph, mostServices, mostCalls)), [graph]);
-  const [search, setSearch] = useState("");
   const [pointed, point] = useState<{ graph: Graph; item: Service | Call | undefined }>();
-  const input = useRef<HTMLInputElement>(null);
-  useShortcuts({ "/": () => input.current?.select() });
 
   const pointing: Pointing = {
     active: pointed?.graph === graph ? pointed.item : undefined,
@@ -74,16 +87,13 @@ function ServiceMap({ graph: whole, range, children }: { graph: Graph; range: Ti
   };
 
   return (
-    <div className="page map-page">
-      <div className="toolbar">
-        <h1>Service map</h1>
-        {center && <span className="truncate map-center">around <strong>{center.name}</strong></span>}
-        {isolated !== null && <a className="button" href={linkWith({ service: undefined })}>Show all services</a>}
-        <span className="spacer" />
-        <input ref={input} type="search" aria-label="Find a service" aria-keyshortcuts="/" placeholder="Find a service" value={search} onChange={(event) => setSearch(event.target.value)} />
-      </div>
-      {children}
-      {isolated !== null && !center && <p className="notice" role="status">The service {isolated} has no spans in this time range, so all services are shown.</p>}
+    <>
+      {isolated !== null && (
+        <p className="toolbar map-center" role="status">
+          <span className="truncate">{center ? <>The callers and callees of <strong>{center.name}</strong></> : `The service ${isolated} has no spans in this time range.`}</span>
+          <a href={linkWith({ service: undefined })}>Show all services</a>
+        </p>
+      )}
       {(layout.boxes.length < graph.services.length || layout.lines.length < graph.calls.length) && (
         <p className="notice" role="status">
           The map draws {formatNumber(layout.boxes.length)} of {plural(graph.services.length, "service")} and {formatNumber(layout.lines.length)} of {plural(graph.calls.length, "call")}:
@@ -91,7 +101,7 @@ function ServiceMap({ graph: whole, range, children }: { graph: Graph; range: Ti
         </p>
       )}
       <div className="card map-body">
-        <Viewport key={center?.id} size={layout} legend={<Legend detailed={layout.detailed} />}>
+        <Viewport key={`${center?.id} ${layout.width} ${layout.height}`} size={layout} legend={<Legend detailed={layout.detailed} />}>
           <Drawing layout={layout} center={center} pointing={pointing} />
         </Viewport>
         <aside className="map-tables" aria-label="Numbers">
@@ -99,7 +109,7 @@ function ServiceMap({ graph: whole, range, children }: { graph: Graph; range: Ti
           <TrafficTable title="Calls" items={graph.calls} pointing={pointing} />
         </aside>
       </div>
-    </div>
+    </>
   );
 }
 

@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from "react";
+import { SortHeader, type Direction } from "../components/SortHeader";
 import { formatDuration, formatNumber, formatPercent } from "../lib/format";
 import { Batched } from "../trace/FieldList";
 import { activating, type Pointing } from "./Drawing";
@@ -9,17 +10,15 @@ const columns = [["perSecond", "Rate"], ["errors", "Errors"], ["p95", "P95"]] as
 
 export function TrafficTable({ title, items, pointing }: { title: string; items: (Service | Call)[]; pointing: Pointing }): ReactNode {
   const { active, onActive, queryOf, isolating, matches } = pointing;
-  const [order, setOrder] = useState<(typeof columns)[number][0]>("errors");
-  const shown = items.filter(matches).sort((a, b) => b[order] - a[order]);
+  const [[order, direction], setOrder] = useState<[(typeof columns)[number][0], Direction]>(["errors", "descending"]);
+  const shown = items.filter(matches).sort((a, b) => (b[order] - a[order]) * (direction === "descending" ? 1 : -1));
   const table = (rows: ReactNode): ReactNode => (
     <table className="traffic" aria-label={title}>
       <thead>
         <tr>
           <th><strong>{title}</strong> {formatNumber(shown.length)}</th>
           {columns.map(([key, label]) => (
-            <th key={key} className="number" aria-sort={key === order ? "descending" : undefined}>
-              <button className="text-button" onClick={() => setOrder(key)}>{label}</button>
-            </th>
+            <SortHeader key={key} numeric label={label} sorted={key === order ? direction : undefined} onSort={(next) => setOrder([key, next])} />
           ))}
         </tr>
       </thead>

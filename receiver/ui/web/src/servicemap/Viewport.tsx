@@ -1,6 +1,7 @@
 import { useLayoutEffect, useRef, useState, type PointerEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
-import { drag, useShortcuts, useWheelZoom } from "../trace/gestures";
+import { useShortcuts } from "../lib/shortcuts";
+import { drag, useWheelZoom } from "../trace/gestures";
 import type { Size } from "./layout";
 
 /** A drawing starts no smaller than this, at which its text can still be read. */

@@ -1,4 +1,5 @@
 import type { Calculation, Cells, Filter, Group, QueryReply, Spec, Value } from "../api/types";
+import { FAILED, REQUESTS, SERVICE } from "../home/requests";
 import { equals } from "../lib/links";
 
 export interface Traffic {
@@ -29,17 +30,15 @@ export interface Graph {
   calls: Call[];
 }
 
-const serviceColumn = "service.name";
-const callerColumn = `parent.${serviceColumn}`;
+const callerColumn = `parent.${SERVICE}`;
 
 /** Events, links and logs have no span id, and a span from the Events API need not have a kind. */
 const spansOnly: Filter = { column: "trace.span_id", op: "exists" };
-const requestsOnly: Filter = { filter_combination: "OR", filters: [{ column: "span.kind", op: "in", value: ["server", "consumer"] }, equals("trace.parent_id", null)] };
 
 function trafficOf(prefix: string, filters: Filter[]): Calculation[] {
   return [
     { name: `${prefix}count`, op: "COUNT", filters },
-    { name: `${prefix}failed`, op: "COUNT", filters: [...filters, equals("error", true)] },
+    { name: `${prefix}failed`, op: "COUNT", filters: [...filters, FAILED] },
     { name: `${prefix}p50`, op: "P50", column: "duration_ms", filters },
     { name: `${prefix}p95`, op: "P95", column: "duration_ms", filters },
   ];
@@ -49,16 +48,16 @@ function trafficOf(prefix: string, filters: Filter[]): Calculation[] {
 export const groupLimit = 10_000;
 
 export const servicesSpec: Spec = {
-  calculations: [...trafficOf("", []), ...trafficOf("request ", [requestsOnly])],
+  calculations: [...trafficOf("", []), ...trafficOf("request ", REQUESTS)],
   filters: [spansOnly],
-  breakdowns: [serviceColumn],
+  breakdowns: [SERVICE],
   limit: groupLimit,
 };
 
 export const callsSpec: Spec = {
   calculations: trafficOf("", []),
   filters: [spansOnly, { column: "parent.trace.span_id", op: "exists" }],
-  breakdowns: [callerColumn, serviceColumn],
+  breakdowns: [callerColumn, SERVICE],
   limit: groupLimit,
 };
 
@@ -85,22 +84,22 @@ function readTraffic({ query }: QueryReply, data: Cells, prefix: string, filters
 export function graphOf(servicesReply: QueryReply, callsReply: QueryReply): Graph {
   const services = new Map<string, Service>();
   const add = (name: Value, data: Cells): Service => {
-    const own = equals(serviceColumn, name);
+    const own = equals(SERVICE, name);
     const traffic = data["request count"]
-      ? readTraffic(servicesReply, data, "request ", [spansOnly, own, requestsOnly])
+      ? readTraffic(servicesReply, data, "request ", [...REQUESTS, own])
       : readTraffic(servicesReply, data, "", [spansOnly, own]);
     const service = { ...traffic, id: idOf(name), name: name === null ? "(no service.name)" : String(name) || '""' };
     services.set(service.id, service);
     return service;
   };
-  for (const group of servicesReply.data.results) add(valueOf(group, serviceColumn), group.data);
+  for (const group of servicesReply.data.results) add(valueOf(group, SERVICE), group.data);
 
   // A caller whose own spans all began before the range has no numbers.
   const serviceOf = (name: Value): Service => services.get(idOf(name)) ?? add(name, {});
   const calls = callsReply.data.results.flatMap((group): Call[] => {
-    const [caller, callee] = [valueOf(group, callerColumn), valueOf(group, serviceColumn)];
+    const [caller, callee] = [valueOf(group, callerColumn), valueOf(group, SERVICE)];
     if (idOf(caller) === idOf(callee)) return [];
-    const filters = [spansOnly, equals(callerColumn, caller), equals(serviceColumn, callee)];
+    const filters = [spansOnly, equals(callerColumn, caller), equals(SERVICE, callee)];
     return [{ ...readTraffic(callsReply, group.data, "", filters), from: serviceOf(caller), to: serviceOf(callee) }];
   });
   const busiestFirst = (a: Traffic, b: Traffic): number => b.perSecond - a.perSecond;

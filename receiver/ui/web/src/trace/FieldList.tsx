@@ -3,6 +3,7 @@ import type { Spec } from "../api/types";
 import { formatNumber, plural } from "../lib/format";
 import { equals, queryLink } from "../lib/links";
 import type { TimeRange } from "../lib/timeRange";
+import { queryName } from "../query/suggest";
 import type { Field } from "./fields";
 import { explainsMatch } from "./search";
 
@@ -10,11 +11,6 @@ import { explainsMatch } from "./search";
 export interface BaseQuery {
   spec: Spec;
   range: TimeRange;
-}
-
-/** Keeps a stored column from being read as a relational field. */
-function escaped(column: string): string {
-  return /^(self\.)*((root|parent|child|any[23]?|none)\.|is_root$)/.test(column) ? `self.${column}` : column;
 }
 
 const longestShown = 400;
@@ -37,7 +33,7 @@ interface ListProps {
 function FieldRow({ field: { name, text, type, meaning, stored }, base: { spec, range }, search = "" }: ListProps & { field: Field }): ReactNode {
   const [whole, setWhole] = useState(false);
   const cut = !whole && text.length > longestShown;
-  const column = stored && escaped(stored.column);
+  const column = stored && queryName(stored.column);
   return (
     <div className="field" data-matched={explainsMatch(search, name, text) || undefined}>
       <dt title={column && column !== name ? `The column ${column}` : undefined}>

@@ -1,7 +1,7 @@
 import { useRef, type ReactNode } from "react";
 import { formatNumber, plural } from "../lib/format";
+import { useShortcuts } from "../lib/shortcuts";
 import { countBefore } from "./folding";
-import { useShortcuts } from "./gestures";
 import type { Span } from "./tree";
 import type { Explorer } from "./useExplorer";
 import { panned, scaled } from "./zoom";

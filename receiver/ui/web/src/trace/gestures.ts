@@ -48,20 +48,3 @@ export function useWheelZoom(target: RefObject<HTMLElement | null>, zoom: (facto
     return () => element?.removeEventListener("wheel", listener);
   }, [target]);
 }
-
-/** Binds keys, by KeyboardEvent.key, for as long as nothing is being typed. */
-export function useShortcuts(actions: Record<string, () => void>): void {
-  const onKey = useEffectEvent((event: KeyboardEvent) => {
-    const action = actions[event.key];
-    // Some layouts type brackets with AltGr, which reads as Ctrl and Alt.
-    const chord = event.metaKey || (event.ctrlKey && !event.altKey);
-    if (!action || chord || event.defaultPrevented || (event.target instanceof Element && event.target.closest("input, textarea, select, dialog"))) return;
-    event.preventDefault();
-    action();
-  });
-  useEffect(() => {
-    const listener = (event: KeyboardEvent): void => onKey(event);
-    document.addEventListener("keydown", listener);
-    return () => document.removeEventListener("keydown", listener);
-  }, []);
-}
