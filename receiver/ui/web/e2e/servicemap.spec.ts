@@ -34,6 +34,7 @@ test.describe("a small system", () => {
     await expect(page.getByRole("table", { name: "Calls" }).getByRole("link")).toHaveText(["api → db", "web → api", "api → web"]);
     await item(page, "api → db").click();
     await expect(page).toHaveURL(/#\/query\?.*parent\.service\.name/);
+    await expect(page.getByRole("row", { name: /handle.* 4 / })).toBeVisible();
   });
 
   test("is walked by keyboard", async ({ page }) => {

@@ -81,6 +81,8 @@ test.describe("a sound trace", () => {
     await page.reload();
     await expect(names(page)).toHaveText(["checkout", "load cart", "SELECT items", "SELECT offers"]);
     await expect(page.getByLabel("Matches", { exact: true })).toHaveText("1 of 2");
+    await press(page, "n");
+    await expect(selected(page)).toHaveText("SELECT offers");
     await page.goBack();
     await expect(selected(page)).toHaveText("pay");
     await expect(page.getByLabel("Search spans")).toHaveValue("");
@@ -180,6 +182,7 @@ test("every field keeps its type, and its query finds the span", async ({ page, 
   await field("big").hover();
   await page.getByRole("link", { name: "Filter by big" }).click();
   await expect(page).toHaveURL(/#\/query\?.*9007199254740993/);
+  await expect(page.getByRole("status").filter({ hasText: "Scanned" })).toBeVisible();
 });
 
 test("a trace from the Events API has its spans, its other rows and queries that find them", async ({ page, spaniel }) => {

@@ -22,7 +22,8 @@ export function activating(item: Service | Call, onActive: Pointing["onActive"])
 }
 
 const directions: Record<string, Point> = { ArrowLeft: { x: -1, y: 0 }, ArrowRight: { x: 1, y: 0 }, ArrowUp: { x: 0, y: -1 }, ArrowDown: { x: 0, y: 1 } };
-const healths: Health[] = ["ok", "some", "bad"];
+/** An arrowhead for each colour that a line can have. */
+const healths: (Health | "lit")[] = ["ok", "some", "bad", "lit"];
 
 function focusBox(place: number): void {
   document.getElementById(`service-${place}`)?.focus();
@@ -34,6 +35,7 @@ export function Drawing({ layout, center, pointing }: { layout: Layout; center: 
   const lit = new Set<Service | Call | undefined>([active]);
   for (const { call } of lines) if (call === active || call.from === active || call.to === active) lit.add(call).add(call.from).add(call.to);
   const emphasis = (item: Service | Call): string | undefined => (active ? (lit.has(item) ? "lit" : "dim") : matches(item) ? undefined : "dim");
+  const colorOf = (call: Call): Health | "lit" => (lit.has(call) && healthOf(call) === "ok" ? "lit" : healthOf(call));
   const busiest = Math.max(...lines.map(({ call }) => call.perSecond));
 
   // The element that narrowed the map is gone, so the keyboard carries on from the centre.
@@ -61,10 +63,10 @@ export function Drawing({ layout, center, pointing }: { layout: Layout; center: 
           </marker>
         ))}
         {lines.map(({ call, path }, i) => (
-          <a key={i} className="map-line" href={queryOf(call)} tabIndex={-1} data-health={healthOf(call)} data-emphasis={emphasis(call)} {...activating(call, onActive)}>
+          <a key={i} className="map-line" href={queryOf(call)} tabIndex={-1} data-health={colorOf(call)} data-emphasis={emphasis(call)} {...activating(call, onActive)}>
             <title>{describe(call)}</title>
             <path className="reach" d={path} />
-            <path d={path} strokeWidth={1 + 2.5 * Math.sqrt(call.perSecond / busiest)} markerEnd={`url(#arrow-${healthOf(call)})`} />
+            <path d={path} strokeWidth={1 + 2.5 * Math.sqrt(call.perSecond / busiest)} markerEnd={`url(#arrow-${colorOf(call)})`} />
           </a>
         ))}
       </svg>

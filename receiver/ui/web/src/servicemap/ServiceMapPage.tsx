@@ -3,6 +3,7 @@ import { useMemo, useRef, useState, type ReactNode } from "react";
 import { ALL_DATASETS, scanPath } from "../api/client";
 import type { QueryReply, Spec } from "../api/types";
 import { useScan, type Run, type Scanning } from "../api/useScan";
+import { LiveToggle, useLive } from "../components/LiveToggle";
 import { NoRows } from "../components/NoRows";
 import { Caveats, ErrorNotice } from "../components/Notices";
 import { RunStatus } from "../components/RunStatus";
@@ -22,7 +23,7 @@ import { titleOf } from "./wording";
 const [mostServices, mostCalls] = [150, 300];
 
 function useGroups(spec: Spec, range: TimeRange): Scanning<QueryReply, null> {
-  return useScan({ path: scanPath("query", ALL_DATASETS, { series: "false" }), body: { ...spec, ...rangeSpec(range) }, asked: null });
+  return useScan({ path: scanPath("query", ALL_DATASETS, { series: "false" }), body: { ...spec, ...rangeSpec(range) }, asked: null }, { live: useLive() });
 }
 
 export function ServiceMapPage(): ReactNode {
@@ -51,6 +52,7 @@ export function ServiceMapPage(): ReactNode {
         <h1>Service map</h1>
         <input ref={input} type="search" aria-label="Find a service" aria-keyshortcuts="/" placeholder="Find a service" value={search} onChange={(event) => setSearch(event.target.value)} />
         <button onClick={run.again}>Refresh</button>
+        <LiveToggle />
         <RunStatus run={run} reply={callsReply} />
       </div>
       <ErrorNotice error={run.error} />

@@ -41,7 +41,7 @@ export function layOut({ services, calls }: Graph): Layout {
   const detailed = services.length <= 24 && calls.length <= 32;
   // On a large map, a few long names are cut rather than widen every box.
   const lengths = services.map(({ name }) => name.length).sort((a, b) => b - a);
-  const letters = Math.min(lengths[detailed ? 0 : Math.floor(lengths.length / 12)] ?? 0, 24);
+  const letters = Math.min(lengths[detailed ? 0 : Math.floor(lengths.length / 25)] ?? 0, 24);
   const box = detailed ? { width: Math.max(7.6 * letters + 20, 170), height: 48 } : { width: 7.2 * letters + 22, height: 21 };
   const byId = services.toSorted((a, b) => (a.id < b.id ? -1 : 1));
   const called = new Set(calls.flatMap(({ from, to }) => [from, to]));
