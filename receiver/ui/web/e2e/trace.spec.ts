@@ -278,6 +278,23 @@ test("a trace says so when a part of it cannot be read", async ({ page, spaniel 
   await page.goto(`#/trace/${traceId}`);
   await expect(page.getByRole("heading", { name: "No span of this trace is in what could be read" })).toBeVisible();
   await expect(page.getByRole("alert")).toContainText("This answer is incomplete");
+
+  await post(`${spaniel.url}1/events/web`, JSON.stringify({ "trace.trace_id": traceId, "trace.span_id": "1", name: "readable", duration_ms: 5 }));
+  await expect(async () => {
+    await page.reload();
+    await expect(names(page)).toHaveText(["readable"], { timeout: 3000 });
+  }).toPass();
+  await expect(page.getByRole("alert")).toContainText("This answer is incomplete");
+});
+
+test("logs beyond the first thousand are loaded on request", async ({ page, spaniel }) => {
+  await spaniel.send("traces", traces(checkout));
+  await spaniel.send("logs", logs(Array.from({ length: 1001 }, (_, i) => ({ body: `line ${i + 1}`, span: i < 1000 ? "1" : "2" }))));
+  await page.goto(`#/trace/${traceId}?span=2`);
+  await expect(page.getByRole("tab", { name: "Logs 1,000+" })).toBeVisible();
+  await button(page, "Load the trace's later logs").click();
+  await expect(panel(page).locator("summary")).toHaveText([/line 1001/]);
+  await expect(page.getByRole("tab", { name: "Logs 1,001" })).toBeVisible();
 });
 
 test("a reply that breaks off shows no trace", async ({ page }) => {
