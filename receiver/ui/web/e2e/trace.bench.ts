@@ -2,6 +2,7 @@ import type { Page } from "@playwright/test";
 import { expect, test } from "./fixtures";
 import { traces, type TestSpan } from "./otlp";
 import { startMs } from "./servicemap-data";
+import { report } from "./timing";
 
 const spanCount = 50_000;
 const runs = 5;
@@ -28,12 +29,6 @@ function largeTrace(parentOf: (i: number) => number): TestSpan[] {
     });
   }
   return spans;
-}
-
-function report(what: string, times: number[]): void {
-  const sorted = times.toSorted((a, b) => a - b);
-  const at = (share: number): string => (sorted[Math.ceil(share * sorted.length) - 1] ?? NaN).toFixed(0);
-  console.log(`${what.padEnd(40)} median ${at(0.5)} ms, P95 ${at(0.95)} ms, most ${at(1)} ms, of ${times.length}`);
 }
 
 /** From the start of the navigation until the frame with the first rows has been drawn. */

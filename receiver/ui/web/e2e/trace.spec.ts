@@ -285,6 +285,8 @@ test("a trace says so when a part of it cannot be read", async ({ page, spaniel 
     await expect(names(page)).toHaveText(["readable"], { timeout: 3000 });
   }).toPass();
   await expect(page.getByRole("alert")).toContainText("This answer is incomplete");
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download").click()]);
+  expect(download.suggestedFilename()).toBe(`trace-${traceId}-incomplete.json`);
 });
 
 test("logs beyond the first thousand are loaded on request", async ({ page, spaniel }) => {

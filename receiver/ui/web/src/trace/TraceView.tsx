@@ -24,10 +24,11 @@ interface Props {
   children: ReactNode;
 }
 
-function download(id: string, { resourceSpans }: Fetched): void {
+/** A file outlives the notice on the page, so its name says if it is incomplete. */
+function download(id: string, { resourceSpans, missing }: Fetched): void {
   const href = URL.createObjectURL(new Blob([JSON.stringify({ resourceSpans }), "\n"], { type: "application/json" }));
-  Object.assign(document.createElement("a"), { href, download: `trace-${id}.json` }).click();
-  URL.revokeObjectURL(href);
+  Object.assign(document.createElement("a"), { href, download: `trace-${id}${missing?.length ? "-incomplete" : ""}.json` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** Counts each kind of flaw that the trace has. A click goes to the next span with it. */
