@@ -20,11 +20,12 @@ linters:
       # Each layer imports only from itself and those before it. docs/architecture.md lists them.
       rules:
         base:
-          files: ["**/backend/event/**", "**/backend/kernel/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "**/backend/cloud/**", "!$test"]
+          files: ["**/backend/event/**", "**/backend/kernel/**", "**/backend/pattern/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "**/backend/cloud/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/kernel
+            - github.com/spanieldb/spaniel/backend/pattern
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -38,6 +39,7 @@ linters:
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/kernel
+            - github.com/spanieldb/spaniel/backend/pattern
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -54,6 +56,7 @@ linters:
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/kernel
+            - github.com/spanieldb/spaniel/backend/pattern
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -72,6 +75,7 @@ linters:
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/kernel
+            - github.com/spanieldb/spaniel/backend/pattern
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -92,6 +96,7 @@ linters:
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/kernel
+            - github.com/spanieldb/spaniel/backend/pattern
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -116,6 +121,7 @@ linters:
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/kernel
+            - github.com/spanieldb/spaniel/backend/pattern
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
@@ -143,6 +149,7 @@ linters:
           allow:
             - github.com/spanieldb/spaniel/backend/event
             - github.com/spanieldb/spaniel/backend/kernel
+            - github.com/spanieldb/spaniel/backend/pattern
             - github.com/spanieldb/spaniel/backend/encoding
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk

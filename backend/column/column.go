@@ -1,8 +1,6 @@
 package column
 
 import (
-	"sort"
-
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/spanieldb/spaniel/backend/encoding"
@@ -49,8 +47,19 @@ func (c *Column) part(block int) (int, bool) {
 	if c == nil {
 		return 0, false
 	}
-	i := sort.Search(len(c.Parts), func(i int) bool { return c.Parts[i].Block >= block })
-	return i, i < len(c.Parts) && c.Parts[i].Block == block
+	if len(c.Parts) == 0 || block > c.Parts[len(c.Parts)-1].Block {
+		return 0, false
+	}
+	// Each part has a block of its own, which leaves little to search in a column that most blocks have.
+	low, high := max(len(c.Parts)-1-(c.Parts[len(c.Parts)-1].Block-block), 0), min(block, len(c.Parts)-1)
+	for low < high {
+		if middle := (low + high) / 2; c.Parts[middle].Block < block {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, c.Parts[low].Block == block
 }
 
 // Summary describes the column in a block.
@@ -84,11 +93,17 @@ type Vector struct {
 	Bits []uint64
 	// Wanted, unless nil, lists in ascending order the only rows that the reader will look at. A source may leave the others 0.
 	Wanted []uint32
-	// Raw is memory that a source reuses for stored bytes.
-	Raw []byte
+	Stored Window
 
 	ownCodes []uint32
 	ownBits  []uint64
+}
+
+// Window is memory that a source reuses for stored bytes, which may be those of later blocks too.
+type Window struct {
+	Source uint64 // whose they are
+	Offset int64
+	Bytes  []byte
 }
 
 // MakeCodes points Codes at n reused places.

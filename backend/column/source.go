@@ -99,7 +99,7 @@ type RunScratch struct {
 	// Wanted is as in Vector. A source may leave other rows out of the runs.
 	Wanted []uint32
 	Runs   []Run
-	Bytes  []byte
+	Stored Window
 	Gaps   []uint64
 	Counts []uint32
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/pattern"
 )
 
 // Test is what a condition asks of a value.
@@ -120,6 +121,14 @@ func (c *Condition) PassesText(text string) bool {
 	default:
 		return strings.Contains(text, c.Values[0].Str)
 	}
+}
+
+// TextTest gives PassesText for one goroutine that has many texts to test.
+func (c *Condition) TextTest() func(text string) bool {
+	if c.Test == Matches {
+		return pattern.NewMatcher(c.pattern).Matches
+	}
+	return c.PassesText
 }
 
 // Accepts reports whether a comparing test passes a value that is in this order to the condition's value.

@@ -53,13 +53,19 @@ func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*
 		set.addContaining(&entries.Texts, c.Values[0].Str)
 		return set, nil
 	}
-	onText, n := c.Test.OnText(), entries.Len()
-	slow := c.Test >= query.Matches && stopped != nil
+	const worthAutomaton, checkedEvery = 4 << 10, 1 << 10 // bytes of text
+	onText, n, passesText := c.Test.OnText(), entries.Len(), c.PassesText
+	if len(entries.Data) >= worthAutomaton {
+		passesText = c.TextTest()
+	}
+	slow, checked := c.Test >= query.Matches && stopped != nil, uint32(0)
 	for code := uint32(1); int(code) <= n; code++ {
-		if slow && stopped() != nil {
-			return nil, stopped()
+		if slow && entries.Ends[code]-checked >= checkedEvery {
+			if checked = entries.Ends[code]; stopped() != nil {
+				return nil, stopped()
+			}
 		}
-		if onText && c.PassesText(entries.Text(code)) || !onText && c.Passes(entries.At(code)) {
+		if onText && passesText(entries.Text(code)) || !onText && c.Passes(entries.At(code)) {
 			set.add(code, n)
 		}
 	}

@@ -157,9 +157,7 @@ func (g *grouper) findByKeys(c *cursor, rows []uint32, out *rowBuffer) ([]uint32
 		case column.Absent:
 			clear(keys)
 		case column.Numbers:
-			for i, row := range rows {
-				keys[i] = g.groups.numberKey(breakdown, v.Number(row))
-			}
+			g.groups.keysOfNumbers(breakdown, v, rows, keys)
 		case column.Constant:
 			err := g.keysOfCodes(c, breakdown, rows[:1], keys)
 			fill(keys, keys[0])

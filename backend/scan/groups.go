@@ -20,16 +20,15 @@ type groups struct {
 
 // keys numbers the values of one breakdown by their canonical text. Key 0 is null.
 type keys struct {
-	texts *column.Interner
-	typed []bool // by key: some row had it as a number or a boolean
-	// The keys of numbers that have been met, by their bits, which saves spelling them again.
-	ints, floats map[uint64]uint32
+	texts   *column.Interner
+	typed   []bool        // by key: some row had it as a number or a boolean
+	numbers [2]numberKeys // of Ints, and of Floats
 }
 
 func newGroups(breakdowns int) *groups {
 	g := &groups{tuples: newTuples(breakdowns)}
 	for range breakdowns {
-		g.keys = append(g.keys, &keys{texts: column.NewInterner(), typed: []bool{false}, ints: map[uint64]uint32{}, floats: map[uint64]uint32{}})
+		g.keys = append(g.keys, &keys{texts: column.NewInterner(), typed: []bool{false}})
 	}
 	return g
 }
@@ -54,7 +53,7 @@ func (g *groups) all() []uint32 {
 func (g *groups) bytes() int {
 	bytes := g.tuples.bytes()
 	for _, k := range g.keys {
-		bytes += k.texts.Bytes() + cap(k.typed) + 32*(len(k.ints)+len(k.floats))
+		bytes += k.texts.Bytes() + cap(k.typed) + k.numbers[0].bytes() + k.numbers[1].bytes()
 	}
 	return bytes
 }
@@ -93,24 +92,6 @@ func (g *groups) replaceCodes(breakdown int, from *column.Entries, codes []uint3
 		codes = codes[1:]
 	}
 	g.replaceByKeys(breakdown, &from.Texts, codes, func(code uint32) bool { return from.Tags[code].Kind() != event.String })
-}
-
-func (g *groups) numberKey(breakdown int, v event.Value) uint32 {
-	if v.Kind() == event.Null {
-		return 0
-	}
-	k := g.keys[breakdown]
-	met := k.ints
-	if v.Kind() == event.Float {
-		met = k.floats
-	}
-	key, ok := met[v.Bits]
-	if !ok {
-		if key = g.key(breakdown, v.Text(), true); int(key) < len(k.typed) {
-			met[v.Bits] = key
-		}
-	}
-	return key
 }
 
 // find gives, in out, the group of each of n rows. keysOf gives their keys for one breakdown, in its out.

@@ -264,9 +264,15 @@ func (w *walker) scanTask(t *task, c *cursor, s sink, m *meter) {
 	}
 	c.enter(t.source, m)
 	s.enter(c)
-	for err == nil && w.ctx.Err() == nil {
-		block := int(t.next.Add(1) - 1)
-		if block >= len(t.source.blocks) {
+	// A worker claims a stretch of blocks at a time, whose bytes it can then read together.
+	const stretches = 32
+	blocks := len(t.source.blocks)
+	stretch := 1 + blocks/stretches
+	for block := 0; err == nil && w.ctx.Err() == nil; block++ {
+		if block%stretch == 0 {
+			block = int(t.next.Add(1)-1) * stretch
+		}
+		if block >= blocks {
 			break
 		}
 		var rows []uint32

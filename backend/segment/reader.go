@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"github.com/spanieldb/spaniel/backend/blob"
 	"github.com/spanieldb/spaniel/backend/column"
@@ -15,16 +16,19 @@ import (
 // Reader reads a segment. It implements column.Source, and its errors name the segment.
 type Reader struct {
 	*footer
+	id    uint64 // of its windows
 	name  string
 	file  io.ReaderAt
 	size  int64
 	cache *Cache
 }
 
+var lastReader atomic.Uint64
+
 // Open reads a segment's footer, unless the cache has it. No other segment may ever have had the last part of its name.
 // If the file is a *blob.Reader, it is told what will be read.
 func Open(name string, file io.ReaderAt, size int64, cache *Cache) (s *Reader, err error) {
-	s = &Reader{name: name, file: file, size: size, cache: cache}
+	s = &Reader{id: lastReader.Add(1), name: name, file: file, size: size, cache: cache}
 	trailer := chunk{size - trailerSize, trailerSize}
 	s.footer, err = cached(s, trailer, func() (f *footer, bytes int, err error) {
 		b, err := s.read(trailer, new([]byte))
@@ -58,8 +62,11 @@ func OpenRemote(ctx context.Context, remote blob.Remote, cache *Cache) (column.S
 	return s, file.Close, nil
 }
 
+// errorAt gives nil for nil.
 func (s *Reader) errorAt(c chunk, err error) error {
-	if errors.Is(err, io.EOF) {
+	if err == nil {
+		return nil
+	} else if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%w: the file ends early", encoding.ErrCorrupt)
 	}
 	return fmt.Errorf("segment %s, offset %d: %w", s.name, c.offset, err)
@@ -135,10 +142,28 @@ func (s *Reader) decode(c chunk, buffer *[]byte, use func(*encoding.Reader)) err
 		return err
 	}
 	r := encoding.NewReader(b)
-	if use(r); r.Err() != nil {
-		return s.errorAt(c, r.Err())
+	use(r)
+	return s.errorAt(c, r.Err())
+}
+
+// openInTurn checks one of some chunks that lie end to end, and gives a reader of it. A call to the system costs
+// as much as several KiB do, so while the chunks that are asked for lie close together it reads ever more of those that follow.
+func (s *Reader) openInTurn(chunks []chunk, index int, w *column.Window) (encoding.Reader, error) {
+	const near, most = 4 << 10, 48 << 10
+	c, ours, end := chunks[index], w.Source == s.id, w.Offset+int64(len(w.Bytes))
+	if !ours || c.offset < w.Offset || c.end() > end {
+		read := c
+		if ours && c.offset >= w.Offset && c.offset <= end+near && c.size < most/4 {
+			read.size = max(c.size, int(min(chunks[len(chunks)-1].end()-c.offset, int64(min(2*len(w.Bytes)+near, most)))))
+		}
+		b, err := s.read(read, &w.Bytes)
+		if w.Source = 0; err != nil {
+			return encoding.Reader{}, err
+		}
+		*w = column.Window{Source: s.id, Offset: c.offset, Bytes: b}
 	}
-	return nil
+	b, err := encoding.Verify(w.Bytes[c.offset-w.Offset:][:c.size])
+	return *encoding.NewReader(b), s.errorAt(c, err)
 }
 
 // Blocks implements column.Source. The rows of a block are in order of their second.
@@ -149,8 +174,12 @@ func (s *Reader) Catalog() []column.Dataset { return s.catalog }
 
 // Runs implements column.Source.
 func (s *Reader) Runs(block int, grid column.Grid, scratch *column.RunScratch) (runs []column.Run, err error) {
-	err = s.decode(s.seconds[block], &scratch.Bytes, func(r *encoding.Reader) { runs = readRuns(r, s.blocks[block], grid, scratch) })
-	return runs, err
+	r, err := s.openInTurn(s.seconds, block, &scratch.Stored)
+	if err != nil {
+		return nil, err
+	}
+	runs = readRuns(&r, s.blocks[block], grid, scratch)
+	return runs, s.errorAt(s.seconds[block], r.Err())
 }
 
 // Column implements column.Source.
@@ -168,16 +197,18 @@ func (s *Reader) Column(name string) (*column.Column, error) {
 	}
 	readPart := func(part int, v *column.Vector) error {
 		rows := s.blocks[d.parts[part].Block].Rows
-		return s.decode(d.chunks[part], &v.Raw, func(r *encoding.Reader) {
-			switch {
-			case v.Wanted != nil && len(v.Wanted)*unpackedPerPick <= rows && (v.Form == column.Codes || !v.Sparse):
-				pick(r, rows, v)
-			case v.Form == column.Numbers:
-				readNumbers(r, rows, v)
-			default:
-				encoding.ReadCodes(r, v.MakeCodes(rows), uint32(v.Max))
-			}
-		})
+		r, err := s.openInTurn(d.chunks, part, &v.Stored)
+		switch {
+		case err != nil:
+			return err
+		case v.Wanted != nil && len(v.Wanted)*unpackedPerPick <= rows && (v.Form == column.Codes || !v.Sparse):
+			pick(&r, rows, v)
+		case v.Form == column.Numbers:
+			readNumbers(&r, rows, v)
+		default:
+			encoding.ReadCodes(&r, v.MakeCodes(rows), uint32(v.Max))
+		}
+		return s.errorAt(d.chunks[part], r.Err())
 	}
 	return &column.Column{Parts: d.parts, Dictionary: dictionary{&d.dictionary, s.places[index].bloom, s}, ReadPart: readPart}, nil
 }
