@@ -60,6 +60,28 @@ func TestScalingRoundsAsDivisionDoes(t *testing.T) {
 	}
 }
 
+func TestSummarizeRefusesAnIndexOutsideItsCells(t *testing.T) {
+	rows := []uint32{0, 1, 2, 3, 4, 5, 6, 9}
+	for _, row := range rows {
+		indexes := make([]uint32, 10)
+		indexes[row] = 3
+		require.Panics(t, func() { Summarize(make([]float64, 2*3), 2, rows, indexes, make([]float64, 10)) })
+	}
+}
+
+func TestSkipToPassesNoMatch(t *testing.T) {
+	random, skipped := rand.New(rand.NewPCG(1, 2)), 0
+	letters := func(n int) []byte { return randomList(n, func() byte { return "ab\xff"[random.IntN(3)] }) }
+	for range 5000 {
+		data, text := letters(random.IntN(150)), string(letters(1+random.IntN(6)))
+		at := SkipTo(data, text)
+		if skipped += at; at > 0 {
+			require.NotContains(t, string(data[:min(at-1+len(text), len(data))]), text)
+		}
+	}
+	require.Equal(t, hasAVX2, skipped > 0)
+}
+
 // FuzzKernelsMatchTheirTwins also checks that they leave the values beside theirs alone.
 func FuzzKernelsMatchTheirTwins(f *testing.F) {
 	for seed := range uint64(400) {
@@ -94,6 +116,29 @@ func FuzzKernelsMatchTheirTwins(f *testing.F) {
 			least, greatest := Bounds(wholes[1:])
 			return [3]float64{Sum(wholes[1:]), least, greatest}
 		})
+
+		requireTwins(t, func() []uint32 {
+			classes := slices.Clone(rows)
+			Classify(classes, append(wholes, math.NaN())[1:], wholes[1])
+			return classes
+		})
+		size = 1 + size%10
+		indexes := randomList(3*end, func() uint32 { return random.Uint32N(uint32(size)) })
+		requireTwins(t, func() []uint32 { return LookUp(slices.Clone(rows[:size:size]), indexes[1:], make([]uint32, 3*end)) })
+		requireTwins(t, func() []uint64 { return LookUp(slices.Clone(numbers[:size:size]), indexes[1:], make([]uint64, 3*end)) })
+		var some []uint32
+		for row := range uint32(end) {
+			if present[row] != 0 {
+				some = append(some, row)
+			}
+		}
+		for _, width := range []int{2, 4} {
+			requireTwins(t, func() []float64 {
+				cells := make([]float64, width*int(size))
+				Summarize(cells, width, some, indexes, wholes)
+				return cells
+			})
+		}
 
 		set := CodeSet{First: random.Uint32N(100)}
 		for range 120 {

@@ -121,7 +121,7 @@ func (b *binner) add(numbers []float64, side int, weights []float64, weight floa
 
 // find gives the slot of a key that has all its bits, and makes room for it.
 func (b *binner) find(whole uint64) *bin {
-	if len(b.used) > maxBins {
+	if len(b.used) > 2*maxBins { // widening sorts, so it is put off
 		b.widen(0)
 	}
 	key := whole>>b.shift + 1
