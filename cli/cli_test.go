@@ -43,6 +43,7 @@ func TestWrongCommandLinesNameTheCauseAndSendNothing(t *testing.T) {
 		`--start "01/02/2026": must be`:  {"query", "--start", "01/02/2026"},
 		`--end "1767366000000": must be`: {"query", "--end", "1767366000000"},
 		"raw rows do not go with":        {"query", "--rows", "-g", "name"},
+		"[csv json] were all set":        {"query", "--csv", "--json"},
 		"--limit must be":                {"query", "-n", "0"},
 		"q.json:3: the JSON is not":      {"query", f.write("q.json", "{\n\"limit\": 1,\n\"limit\": 2}")},
 		"absent.json: no such file":      {"query", "absent.json"},
@@ -95,7 +96,7 @@ func TestCredentialsAreSentAndNeverPrinted(t *testing.T) {
 }
 
 // printFormats has the flags of each way in which a query can be printed.
-var printFormats = []string{"--color=never", "--json"}
+var printFormats = []string{"--color=never", "--json", "--csv"}
 
 func TestNoOutputCarriesTerminalEscapes(t *testing.T) {
 	f := start(t)

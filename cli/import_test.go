@@ -185,8 +185,8 @@ func TestALargeRequestIsTakenInParts(t *testing.T) {
 
 func TestEventsGetTheirTimeDatasetAndRate(t *testing.T) {
 	f := start(t)
-	out := f.must(`{"at": "2026-01-02T15:00:00+01:00", "time": 71, "n": 1}
-		{"time": "2026-01-02T14:00:05Z", "samplerate": 4, "dataset": "a/b", "data": {"n": 2}}`, "import", "--time-field", "at")
+	out := f.must(`{"at": "2026-01-02 15:00:00+0100", "time": 71, "n": 1}
+		{"time": 1767362405000, "samplerate": 4, "dataset": "a/b", "data": {"n": 2}}`, "import", "--time-field", "at")
 	assert.Contains(t, out, "2 datasets: a/b, events.\nFrom 2026-01-02T14:00:00Z to 2026-01-02T14:00:06Z")
 	assert.Equal(t, "2026-01-02T14:00:05.000000000Z a/b 2 4 null, 2026-01-02T14:00:00.000000000Z events 1 null 71", f.table("--columns", "n,meta.sample_rate,time"))
 	assert.Contains(t, f.must(`{"n": 3}`, "import"), "1 event had no time")

@@ -18,9 +18,9 @@ import (
 type queryOptions struct {
 	answerFlags
 	ask.Flags
-	question      ask.Question
-	file          string
-	specification bool
+	question           ask.Question
+	file               string
+	csv, specification bool
 }
 
 func queryCommand() *cobra.Command {
@@ -36,7 +36,7 @@ Operators: =, !=, <, <=, >, >=, in, exists, contains, starts-with, ends-with, ma
 Spans, their events and links, and logs are all rows. For spans alone, add --where 'span.kind exists'.`,
 		Example: `  spaniel query -c 'P99(duration_ms),COUNT' -w 'span.kind = server' -g service.name,service.version --since 15m
   spaniel query -d checkout -c 'HEATMAP(duration_ms)' -g name --having 'COUNT > 10' -c COUNT -o name
-  spaniel query -w 'error exists' --series --granularity 5m --json
+  spaniel query -w 'error exists' --series --granularity 5m --csv
   spaniel query --rows -w 'duration_ms > 500' --columns name,duration_ms,trace.trace_id -o 'duration_ms desc' -n 5
   spaniel query -g service.name --print-spec > services.json
   spaniel query services.json --start 1h --end 5m`,
@@ -78,7 +78,9 @@ func (o *queryOptions) bindQuery(command *cobra.Command) {
 	flags.StringArrayVar(&o.Columns, "columns", nil, "the `columns` of raw rows (default: all); it implies --rows")
 	flags.StringVarP(&o.file, "file", "f", "", "the same as the argument `FILE`")
 	flags.BoolVar(&o.specification, "print-spec", false, "print the specification, and do not run it")
+	flags.BoolVar(&o.csv, "csv", false, "print CSV, in which no text can become a spreadsheet's formula")
 	o.bind(command, "print the server's reply, or with --rows one row a line")
+	command.MarkFlagsMutuallyExclusive("csv", "json")
 }
 
 func (o *queryOptions) prepare(command *cobra.Command) (err error) {
@@ -96,6 +98,8 @@ func (o *queryOptions) prepare(command *cobra.Command) (err error) {
 	}
 	if q.AllowPartial = o.allowPartial; o.json {
 		q.Format = ask.JSON
+	} else if o.csv {
+		q.Format = ask.CSV
 	}
 	if q.Screen, err = o.screen(command); err != nil {
 		return err

@@ -79,3 +79,19 @@ func TestRowsComeInPagesAndImportAgain(t *testing.T) {
 	assert.Equal(t, "10500", f.table("-d", "copy"), "a row that came twice would count twice")
 	assert.Equal(t, "", f.table("-d", "copy", "-g", "trace.span_id", "--having", "COUNT > 1"))
 }
+
+func TestCSVIsExactAndHasNoFormulas(t *testing.T) {
+	f := start(t)
+	f.must(`{"ts": 1, "=a": "=1+1", "n": -9007199254740993}
+		{"ts": 2, "=a": "-5", "n": 1.25e-7, "b": "x,\"y\"\nz"}`, "import", "-d", "@d")
+	assert.Equal(t, `'=a,SUM(n)
+-5,0.000000125
+'=1+1,-9007199254740993
+`, f.must("", "query", "--start=0", "--csv", "-g", "=a", "-c", "SUM(n)"))
+	assert.Equal(t, `time,dataset,'=a,b,n,ts
+1970-01-01T00:00:02.000000000Z,'@d,-5,"x,""y""
+z",0.000000125,2
+1970-01-01T00:00:01.000000000Z,'@d,'=1+1,,-9007199254740993,1
+`, f.must("", "query", "--start=0", "--csv", "--rows"))
+	assert.Equal(t, "b,COUNT\n", f.must("", "query", "--csv", "-g", "b"))
+}

@@ -25,6 +25,7 @@ type Format uint8
 const (
 	Table Format = iota
 	JSON
+	CSV
 )
 
 const (
@@ -183,4 +184,9 @@ func (q *Question) askRows(ctx context.Context, server *client.Client, out io.Wr
 	return o, q.write(out, rowSheet(rows, columns, q.Format == Table))
 }
 
-func (q *Question) write(out io.Writer, s sheet) error { return s.writeTable(out, q.Screen) }
+func (q *Question) write(out io.Writer, s sheet) error {
+	if q.Format == CSV {
+		return s.writeCSV(out)
+	}
+	return s.writeTable(out, q.Screen)
+}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/spanieldb/spaniel/cli/client"
+	"github.com/spanieldb/spaniel/receiver/events"
 )
 
 // TimeFields are the usual names of an event's time. The first that it has counts.
@@ -60,9 +60,8 @@ func (c converter) convertEvent(text []byte) (parcel, error) {
 		p.untimed = 1
 	} else {
 		p.body = append(append(p.body, `,"time":`...), when...)
-		if at, err := time.Parse(time.RFC3339, client.Text(when)); err == nil {
-			p.times.add(pcommon.NewTimestampFromTime(at))
-		}
+		at, _ := events.ParseTime(strings.TrimSpace(client.Text(when))) // the server says what is wrong with it
+		p.times.add(at)
 	}
 	p.body = append(p.body, '}')
 	return p, nil

@@ -24,18 +24,26 @@ func setTime(record plog.LogRecord, text string) error {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
+	when, err := ParseTime(text)
+	if err == nil {
+		record.SetTimestamp(when)
+		record.SetObservedTimestamp(0) // which would stand in for the epoch itself
+	}
+	return err
+}
+
+// ParseTime reads any of the forms of an event's time.
+func ParseTime(text string) (pcommon.Timestamp, error) {
 	when, ok := parseEpoch(text)
 	if !ok {
 		if when, ok = parseDate(text); !ok {
-			return errTime
+			return 0, errTime
 		}
 	}
 	if year := when.UTC().Year(); year < 1970 || year > 2553 { // what 64 bits of nanoseconds hold
-		return errYear
+		return 0, errYear
 	}
-	record.SetTimestamp(pcommon.Timestamp(when.Unix())*1e9 + pcommon.Timestamp(when.Nanosecond()))
-	record.SetObservedTimestamp(0) // which would stand in for the epoch itself
-	return nil
+	return pcommon.Timestamp(when.Unix())*1e9 + pcommon.Timestamp(when.Nanosecond()), nil
 }
 
 // parseDate reads RFC 3339, which allows lower case and a space for the T, and the shorter offsets of ISO 8601.

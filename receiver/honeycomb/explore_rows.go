@@ -148,14 +148,14 @@ func writeRowsCSV(w http.ResponseWriter, x foundRows) error {
 	}
 	out, record := csv.NewWriter(w), []string{"time", "dataset"}
 	for _, name := range names {
-		places[name], record = len(record), append(record, cellOf(event.StringValue(name)))
+		places[name], record = len(record), append(record, CSVCell(event.StringValue(name)))
 	}
 	_ = out.Write(record)
 	for _, row := range x.Found.Rows {
 		clear(record)
-		record[0], record[1] = timeOf(row), cellOf(event.StringValue(row.Dataset))
+		record[0], record[1] = timeOf(row), CSVCell(event.StringValue(row.Dataset))
 		for _, f := range row.Fields {
-			record[places[f.Name]] = cellOf(f.Value)
+			record[places[f.Name]] = CSVCell(f.Value)
 		}
 		_ = out.Write(record)
 	}
@@ -163,8 +163,8 @@ func writeRowsCSV(w http.ResponseWriter, x foundRows) error {
 	return nil
 }
 
-// cellOf puts an apostrophe before text that a spreadsheet would run as a formula.
-func cellOf(v event.Value) string {
+// CSVCell puts an apostrophe before text that a spreadsheet would run as a formula.
+func CSVCell(v event.Value) string {
 	text := v.Text()
 	start := strings.TrimLeftFunc(text, func(r rune) bool { return r != '\t' && r != '\r' && r != '\n' && (r == ' ' || !unicode.IsPrint(r)) })
 	if strings.IndexAny(start, "=+-@\t\r\n＝＋－＠") == 0 && !v.Number().IsFinite() {
