@@ -14,11 +14,11 @@ import (
 // Each query is asked again and again, as a dashboard would, while its time range moves and segments come and go.
 func TestRefreshedRepliesMatchTheEvaluator(t *testing.T) {
 	const panels, refreshes = 12, 10
-	byTier := map[string]int{}
+	reached := reach{}
 	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			r := newRound(t, seed)
-			r.byTier, r.items = byTier, min(r.items, 600)
+			r.reach, r.items = reached, min(r.items, 600)
 			r.server.Restart(func(o *node.Options) { o.Store.SegmentRows = pick(r.dice, 1, 1, r.items/4) })
 			for range pick(r.dice, 3, 50) {
 				r.send(1 + r.items/50)
@@ -40,7 +40,7 @@ func TestRefreshedRepliesMatchTheEvaluator(t *testing.T) {
 		})
 	}
 	if *rounds >= largeEvery {
-		require.Positive(t, byTier["cache"])
+		require.Positive(t, reached[[2]string{"query", "cache"}])
 	}
 }
 

@@ -12,8 +12,9 @@ import (
 
 // subexpression is an expression, with what it comes to for a row.
 type subexpression struct {
-	text string
-	eval func(row) any
+	text  string
+	eval  func(row) any
+	terms []string // as in request
 }
 
 // derive gives some queries calculated fields, and uses them in place of some columns.
@@ -32,6 +33,7 @@ func (a asker) derive(q *request) {
 		d.fields[len(terms)-1] = d.hidden
 	}
 	for _, i := range a.Perm(len(terms)) {
+		q.terms = append(q.terms, terms[i].terms...)
 		q.CalculatedFields = append(q.CalculatedFields, map[string]string{"name": d.fields[i], "expression": terms[i].text})
 	}
 	widen := func(rows []row) []row {
@@ -148,7 +150,12 @@ func (d deriver) term(want wanted, depth int) subexpression {
 	}
 	t := callTerm(name, args...)
 	if symbol := infixes[name]; symbol != "" && len(args) == 2 && d.oneIn(2) {
-		t.text = fmt.Sprintf("(%s %s %s)", args[0].text, symbol, args[1].text)
+		if name == "EQUALS" && d.oneIn(2) {
+			t.eval, symbol = callTerm("NOT", t).eval, "!="
+		}
+		t.text, t.terms[0] = fmt.Sprintf("(%s %s %s)", args[0].text, symbol, args[1].text), "operator "+symbol
+	} else if name == "NOT" && d.oneIn(2) {
+		t.text, t.terms[0] = "(!"+args[0].text+")", "operator !"
 	}
 	return t
 }
@@ -157,12 +164,13 @@ var (
 	functionsGiving = map[wanted][]string{
 		aNumber: {"SUM", "SUB", "MUL", "DIV", "MOD", "SUM", "SUB", "MUL", "DIV", "LOG10", "INT", "FLOAT", "LENGTH", "REG_COUNT", "UNIX_TIMESTAMP"},
 		aText:   {"CONCAT", "STRING", "TO_LOWER", "REG_VALUE", "BUCKET", "FORMAT_TIME"},
-		aTruth:  {"LT", "LTE", "GT", "GTE", "EQUALS", "IN", "EXISTS", "NOT", "AND", "OR", "BOOL", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "REG_MATCH"},
+		aTruth:  {"LT", "LTE", "GT", "GTE", "EQUALS", "EQUALS", "IN", "EXISTS", "NOT", "AND", "OR", "BOOL", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "REG_MATCH"},
 	}
 	infixes = map[string]string{"SUM": "+", "SUB": "-", "MUL": "*", "DIV": "/", "MOD": "%", "LT": "<", "LTE": "<=", "GT": ">", "GTE": ">=",
 		"EQUALS": "=", "AND": "AND", "OR": "OR"}
 
-	eventSecond = subexpression{"INT(EVENT_TIMESTAMP())", func(r row) any { return r.second }}
+	eventSecond = subexpression{"INT(EVENT_TIMESTAMP())", func(r row) any { return r.second }, []string{"function EVENT_TIMESTAMP"}}
+	arrival     = subexpression{"INGEST_TIMESTAMP()", func(r row) any { return r.arrival }, []string{"function INGEST_TIMESTAMP"}}
 )
 
 func (d deriver) stored(want wanted) string {
@@ -181,6 +189,8 @@ func (d deriver) leaf(want wanted) subexpression {
 	switch {
 	case len(d.fields) > 0 && d.oneIn(3):
 		return columnTerm(pick(d.dice, d.fields...))
+	case want == aNumber && d.oneIn(10):
+		return pick(d.dice, eventSecond, arrival)
 	case !d.oneIn(3):
 		return columnTerm(d.stored(want))
 	case want == aNumber:
@@ -190,7 +200,7 @@ func (d deriver) leaf(want wanted) subexpression {
 }
 
 func columnTerm(name string) subexpression {
-	return subexpression{"$" + strconv.Quote(name), func(r row) any { return r.fields[name] }}
+	return subexpression{"$" + strconv.Quote(name), func(r row) any { return r.fields[name] }, nil}
 }
 
 func literalTerm(v any) subexpression {
@@ -206,13 +216,14 @@ func literalTerm(v any) subexpression {
 	case bool, int64:
 		text = fmt.Sprint(v)
 	}
-	return subexpression{text, func(row) any { return v }}
+	return subexpression{text, func(row) any { return v }, nil}
 }
 
 func callTerm(name string, args ...subexpression) subexpression {
 	var texts []string
+	terms := []string{"function " + name}
 	for _, arg := range args {
-		texts = append(texts, arg.text)
+		texts, terms = append(texts, arg.text), append(terms, arg.terms...)
 	}
 	return subexpression{name + "(" + strings.Join(texts, ", ") + ")", func(r row) any {
 		values := make([]any, len(args))
@@ -220,5 +231,5 @@ func callTerm(name string, args ...subexpression) subexpression {
 			values[i] = arg.eval(r)
 		}
 		return applyFunction(name, values)
-	}}
+	}, terms}
 }

@@ -45,14 +45,25 @@ func (q *request) orders() []order {
 	return orders
 }
 
-func (q *request) columns() []string {
-	columns := slices.Clone(q.Breakdowns)
+// allFilters has those of the calculations, and those within groups, too.
+func (q *request) allFilters() []filter {
 	filters := slices.Clone(q.Filters)
 	for _, c := range q.Calculations {
-		columns, filters = append(columns, c.Column), append(filters, c.Filters...)
+		filters = append(filters, c.Filters...)
 	}
 	for i := 0; i < len(filters); i++ {
-		columns, filters = append(columns, filters[i].Column), append(filters, filters[i].Filters...)
+		filters = append(filters, filters[i].Filters...)
+	}
+	return filters
+}
+
+func (q *request) columns() []string {
+	columns := slices.Clone(q.Breakdowns)
+	for _, c := range q.Calculations {
+		columns = append(columns, c.Column)
+	}
+	for _, f := range q.allFilters() {
+		columns = append(columns, f.Column)
 	}
 	return slices.DeleteFunc(columns, func(name string) bool { return name == "" })
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spanieldb/spaniel/backend/task"
 )
 
 // checkExploring checks rows, BubbleUp and value suggestions.
@@ -67,13 +69,20 @@ func ownFields(fields map[string]any) map[string]any {
 // explore asks a route, and gives a description of the request.
 func (r *round) explore(route string, s scope, body, reply any) (asked string) {
 	target := "/1/" + route + "/" + url.PathEscape(s.dataset)
+	r.function.begin()
 	status, text := r.server.Do(http.MethodPost, target, jsonOf(body))
 	asked = target + " " + jsonOf(body)
 	require.Equal(r.t, http.StatusOK, status, "%s\n%s", asked, text)
-	var told struct{ Warnings []string }
+	var told struct {
+		Warnings []string
+		Stats    Stats
+	}
 	require.NoError(r.t, json.Unmarshal([]byte(text), &told), asked)
 	require.NotContains(r.t, fmt.Sprint(told.Warnings), "Lambda", "the node must not have stood in for the function")
 	require.NoError(r.t, json.Unmarshal([]byte(text), reply), asked)
+	if len(s.selected) > 0 {
+		r.note(told.Stats, map[string]task.Kind{"rows": task.FetchRows, "values": task.Aggregate, "bubbleup": task.Compare}[route], route)
+	}
 	return asked
 }
 

@@ -15,6 +15,7 @@ type row struct {
 	dataset string
 	second  int64
 	nanos   int64 // within the second
+	arrival int64 // the second
 	weight  float64
 	fields  map[string]any
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/cloud"
 	"github.com/spanieldb/spaniel/backend/node"
 	"github.com/spanieldb/spaniel/backend/segment"
+	"github.com/spanieldb/spaniel/backend/task"
 	"github.com/spanieldb/spaniel/internal/fakeaws"
 )
 
@@ -37,9 +39,16 @@ const (
 	headAge         = time.Minute
 )
 
+func TestMain(m *testing.M) {
+	// The evaluator copies rows freely, and at the usual pace a sixth of a run would go to collecting them.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(2 << 30)
+	m.Run()
+}
+
 func TestRepliesMatchTheEvaluator(t *testing.T) {
 	var asked, answered int
-	byTier := map[string]int{}
+	reached := reach{}
 	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			defer func() {
@@ -48,14 +57,14 @@ func TestRepliesMatchTheEvaluator(t *testing.T) {
 				}
 			}()
 			r := newRound(t, seed)
-			r.byTier = byTier
+			r.reach = reached
 			r.play()
 			asked, answered = asked+stages*queriesPerStage, answered+r.answered
 		})
 	}
-	t.Logf("%d rounds, %d queries, of which %d found rows; queries by tier: %v", *rounds, asked, answered, byTier)
+	t.Logf("%d rounds, %d queries, of which %d found rows", *rounds, asked, answered)
 	if *rounds >= 2*largeEvery {
-		require.Len(t, byTier, 4, "every tier must have been read")
+		reached.requireAll(t)
 	}
 }
 
@@ -72,21 +81,23 @@ type round struct {
 	// repeatable is the items that were sent since the partitions last changed, and so are known as duplicates.
 	repeatable []item
 	answered   int
-	byTier     map[string]int // the queries that have read each
+	reach      reach
 
-	bucket *fakeaws.S3 // if not nil, the folder moves to it at some start
-	lambda cloud.Service
+	bucket   *fakeaws.S3 // if not nil, the folder moves to it at some start
+	lambda   cloud.Service
+	function witness
 }
 
 func newRound(t *testing.T, seed uint64) *round {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
-	r := &round{traffic: newTraffic(d), t: t, items: pick(d, 8, 100, 600, 3000), columns: map[string]map[string]bool{allDatasets: {}}}
+	r := &round{traffic: newTraffic(d), t: t, reach: reach{}, items: pick(d, 8, 100, 600, 3000), columns: map[string]map[string]bool{allDatasets: {}}}
 	if seed%largeEvery == 0 {
 		r.items = 32_000
 	}
 	if seed/largeEvery%2 == 1 || seed%2 == 1 {
 		r.bucket = fakeaws.StartS3(t)
-		r.lambda = fakeaws.StartLambda(t, r.bucket.Runner())
+		r.function.Runner = r.bucket.Runner()
+		r.lambda = fakeaws.StartLambda(t, &r.function)
 	}
 	r.server = Start(t, r.chooseLayout)
 	return r
@@ -125,6 +136,7 @@ func (r *round) play() {
 		}
 		r.checkCatalog()
 		r.checkExploring(ask)
+		r.checkJaeger()
 	}
 }
 
@@ -169,7 +181,8 @@ func (r *round) store(it item) {
 	} else {
 		r.rows = append(r.rows, it.logRow(*it.record))
 	}
-	for _, added := range r.rows[before:] {
+	for i, added := range r.rows[before:] {
+		r.rows[before+i].arrival = r.server.Now().Unix()
 		if r.columns[added.dataset] == nil {
 			r.columns[added.dataset] = map[string]bool{}
 		}
@@ -179,26 +192,44 @@ func (r *round) store(it item) {
 	}
 }
 
+// checkQuery asks directly or for a stored result, with inline or stored derived columns.
 func (r *round) checkQuery(q *request) {
-	asked := q.target() + " " + jsonOf(q)
-	status, body := r.server.Do(http.MethodPost, q.target(), jsonOf(q))
+	asked, sent, features := q.target()+" "+jsonOf(q), q, q.features()
 	if r.columns[strings.ToLower(q.dataset)] == nil {
+		status, _ := r.server.Do(http.MethodPost, q.target(), jsonOf(q))
 		require.Equal(r.t, http.StatusNotFound, status, asked)
 		return
 	}
-	require.Equal(r.t, http.StatusOK, status, "%s\n%s", asked, body)
-	var got reply
-	require.NoError(r.t, json.Unmarshal([]byte(body), &got), asked)
-	require.NoError(r.t, q.check(&got, r.rows), asked)
-	if len(got.Data.Results) > 0 && got.Data.Results[0].Rows > 0 {
-		r.answered++
+	if len(q.CalculatedFields) > 0 && r.oneIn(6) {
+		var forget func()
+		sent, forget = r.storeFields(*q)
+		defer forget()
 	}
-	for tier, segments := range got.Stats.Segments {
-		if segments > 0 {
-			r.byTier[tier]++
-		}
+	if len(sent.CalculatedFields) < len(q.CalculatedFields) {
+		features = append(features, "stored derived column")
+	} else if len(q.CalculatedFields) > 0 {
+		features = append(features, "inline derived column")
 	}
+	var got *reply
+	if r.function.begin(); r.oneIn(8) {
+		got = r.runStored(sent)
+	}
+	if got == nil {
+		status, body := r.server.Do(http.MethodPost, q.target(), jsonOf(sent))
+		require.Equal(r.t, http.StatusOK, status, "%s\n%s", asked, body)
+		require.NoError(r.t, json.Unmarshal([]byte(body), &got), asked)
+	}
+	require.NoError(r.t, q.check(got, r.rows), asked)
+	require.NoError(r.t, r.function.err(), asked)
 	require.NotContains(r.t, fmt.Sprint(got.Warnings), "Lambda", "the node must not have stood in for the function")
+	if len(got.Data.Results) == 0 || got.Data.Results[0].Rows == 0 {
+		return
+	}
+	if r.answered++; got.stored {
+		features = append(features, "stored result")
+		r.note(got.Stats, task.FindExamples, "examples")
+	}
+	r.note(got.Stats, task.Aggregate, features...)
 }
 
 func (r *round) checkTrace(of item) {

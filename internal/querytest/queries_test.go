@@ -14,6 +14,7 @@ type request struct {
 	dataset               string
 	series, totals, other bool
 	formulas              []calculation
+	terms                 []string // the functions and operators of its calculated fields, as features
 	// widenings, in order, give rows the fields that the specification derives or takes from other rows.
 	// Each gets all stored rows, and must not change them in place.
 	widenings []func([]row) []row

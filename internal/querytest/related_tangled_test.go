@@ -17,7 +17,7 @@ func TestRelationalFieldsOfTangledTracesMatchTheEvaluator(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+(*rounds+4)/5; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			r := newRound(t, seed)
-			r.byTier, r.items = map[string]int{}, pick(r.dice, 60, 400)
+			r.items = pick(r.dice, 60, 400)
 			r.server.Restart(r.chooseLayout)
 			traces, odd := r.items/pick(r.dice, 3, 15), r.oneIn(2)
 			for stage := 1; stage <= stages; stage++ {

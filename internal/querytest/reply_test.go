@@ -13,6 +13,7 @@ import (
 )
 
 type reply struct {
+	stored   bool // it is a stored result, and so has examples
 	Warnings []string
 	Stats    Stats
 	Query    times
@@ -39,9 +40,10 @@ type tables struct {
 }
 
 type entry struct {
-	Time time.Time
-	Rows int
-	Data map[string]any
+	Time     time.Time
+	Rows     int
+	Data     map[string]any
+	Examples []string `json:"example_trace_ids"`
 }
 
 // judge compares the tables of one period with what the evaluator finds.
@@ -79,6 +81,11 @@ func (q *request) check(got *reply, rows []row) error {
 	j := q.newJudge(&got.Data.tables, rows, period{start, end, step})
 	if err := errors.Join(j.checkWarnings(got.Warnings, rows), j.checkTables()); err != nil {
 		return err
+	}
+	if got.stored {
+		if err := j.checkExamples(got.Warnings); err != nil {
+			return err
+		}
 	}
 	return errors.Join(j.checkRanking(), j.checkComparison(got, rows))
 }

@@ -3,6 +3,7 @@
 // Its own test sends random events and compares the replies to random queries with those of a naive
 // evaluator, while the layout of the data varies. A query feature joins it with a case in
 // queries_test.go, which makes specifications, and one in evaluate_test.go or calculate_test.go.
+// reach_test.go lists the features, each of which must be seen in every tier.
 package querytest
 
 import (
