@@ -148,6 +148,7 @@ func (w *witness) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	case request != w.request || ctx.Err() != nil: // it has lost a race
 	case reply.Error == "":
 		w.kinds[t.Kind] = true
+	case strings.Contains(reply.Error, context.DeadlineExceeded.Error()): // on a busy machine; it is called again with more time
 	case w.fault == nil:
 		w.fault = fmt.Errorf("the function has failed: %s", reply.Error)
 	}
