@@ -3,7 +3,6 @@ package blob
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -37,7 +36,7 @@ func (f Folder) ReadAt(_ context.Context, key string, b []byte, offset int64) er
 	}
 	defer file.Close()
 	if _, err = file.ReadAt(b, offset); err != nil {
-		return fmt.Errorf("%s: %w", f.Name(key), err)
+		return &Error{f.Name(key), err}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package blob
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -48,7 +49,7 @@ type Remote struct {
 }
 
 // Reader reads a Remote in a few large requests, and keeps what it has fetched in memory until Close.
-// It is safe for concurrent use.
+// It leaves it to its user to name the object in an error. It is safe for concurrent use.
 type Reader struct {
 	Remote
 	ctx context.Context
@@ -154,7 +155,11 @@ func (r *Reader) fetch(spans []Extent) (fetched []piece, err error) {
 			})
 		}
 	}
-	return fetched, requests.Wait()
+	err = requests.Wait()
+	if named, ok := errors.AsType[*Error](err); ok {
+		err = named.Err
+	}
+	return fetched, err
 }
 
 // join covers extents with at most maxSpans spans that are more than a gap apart. It sorts extents.

@@ -12,6 +12,15 @@ import (
 // ErrConflict marks a Replace of an object that is no longer as the caller knew it.
 var ErrConflict = errors.New("the object has changed")
 
+// Error is the failure of a request for an object.
+type Error struct {
+	Name string
+	Err  error
+}
+
+func (e *Error) Error() string { return e.Name + ": " + e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
 // Tag identifies the contents of an object. The empty Tag stands for no object.
 type Tag string
 

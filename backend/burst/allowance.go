@@ -3,7 +3,11 @@ package burst
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/spanieldb/spaniel/backend/scan"
+	"github.com/spanieldb/spaniel/backend/task"
 )
 
 var (
@@ -30,8 +34,20 @@ type ledger struct {
 	byMinute map[int64]time.Duration // what was spent in each minute of the last hour
 }
 
+// Salvage is what a pass had found when some other input could not be read.
+type Salvage struct {
+	// Question is the pass's task, without segments.
+	Question task.Task
+	// Result is over the inputs InFunction and OnNode.
+	Result             task.Result
+	InFunction, OnNode []scan.Input
+}
+
 // Allowance is the time that one query's calls may take, over all its passes.
 type Allowance struct {
+	// Salvage is left by a pass for the next, so that time is not spent on the same segments twice.
+	Salvage atomic.Pointer[Salvage]
+
 	// hold is told of the memory that a reply takes, and with negative bytes when that is given back.
 	hold func(bytes int) error
 	// The ledger's lock guards these.

@@ -17,6 +17,7 @@ import (
 // mergeable is a result over some rows, which takes in that over others.
 type mergeable[T any] interface {
 	Merge(other T, budget scan.Budget) error
+	AppendTo(dst []byte) []byte
 }
 
 // pass is a scan that the node and the function can share.
@@ -35,10 +36,16 @@ func (v *view) spread(ctx context.Context, job scan.Job) (*scan.Partial, scan.Re
 	return pass[*scan.Partial]{task.Aggregate, job.Plan.Spec, job.Only != nil, scan.Aggregate, scan.ReadPartial}.run(ctx, v, job)
 }
 
+// question is the task of a job, without segments.
+func (p pass[T]) question(job scan.Job) task.Task {
+	return task.Task{Kind: p.kind, Spec: p.spec, Options: job.Plan.Options, Only: job.Only, Related: job.Related}
+}
+
 // run scans a job's inputs, with the help of the function if the segments that only the bucket has are many.
 func (p pass[T]) run(ctx context.Context, v *view, job scan.Job) (T, scan.Report, error) {
-	near, far := v.split(job.Inputs)
-	if len(far) == 0 {
+	saved, inputs := v.takeSalvage(p.question(job), job.Inputs)
+	near, far := v.split(inputs)
+	if len(far) == 0 && saved == nil {
 		return p.scan(ctx, job)
 	}
 	job.Inputs = nil
@@ -47,6 +54,9 @@ func (p pass[T]) run(ctx context.Context, v *view, job scan.Job) (T, scan.Report
 		return total, report, err
 	}
 	g := &gathering[T]{pass: p, job: job, total: total}
+	if err := g.restore(v, saved); err != nil {
+		return total, report, err
+	}
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error { return g.scanHere(ctx, near) })
 	work.Go(func() error {
@@ -56,7 +66,9 @@ func (p pass[T]) run(ctx context.Context, v *view, job scan.Job) (T, scan.Report
 		}
 		return g.scanHere(ctx, left)
 	})
-	err = work.Wait()
+	if err = work.Wait(); err == nil && len(g.report.Failed) > 0 {
+		g.save(v)
+	}
 	return total, g.report, err
 }
 
@@ -82,7 +94,10 @@ func (v *view) split(inputs []scan.Input) (near, far []scan.Input) {
 
 // burst has the function scan inputs, and gives those that it has not.
 func (g *gathering[T]) burst(ctx context.Context, v *view, inputs []scan.Input) (left []scan.Input, err error) {
-	t := task.Task{Kind: g.kind, Spec: g.spec, Options: g.job.Plan.Options, Only: g.job.Only, Related: g.job.Related}
+	if len(inputs) == 0 {
+		return nil, nil
+	}
+	t := g.question(g.job)
 	for _, input := range inputs {
 		s, key := input.(*store.Part).Segment()
 		t.Segments = append(t.Segments, task.Segment{Key: key, Bytes: s.Bytes, Tail: s.Tail, Rows: s.Rows})
@@ -92,14 +107,20 @@ func (g *gathering[T]) burst(ctx context.Context, v *view, inputs []scan.Input) 
 		left = append(left, inputs[index])
 	}
 	v.Calls, v.BytesRead, v.S3Requests = append(v.Calls, report.Calls...), v.BytesRead+g.bytesRead, v.S3Requests+g.requests
-	if done := len(inputs) - len(left); !g.again {
-		moved := min(done, v.Parts[store.InS3]) // the cache may have lost some since they were counted
-		v.Parts[InLambda], v.Parts[store.InS3] = max(v.Parts[InLambda]+moved, done), v.Parts[store.InS3]-moved
-	}
+	g.noteInLambda(v, without(inputs, left))
 	if len(left) > 0 {
 		v.warnOfFallback(fmt.Sprint(report.Reason))
 	}
 	return left, err
+}
+
+func (g *gathering[T]) noteInLambda(v *view, inputs []scan.Input) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.inLambda = append(g.inLambda, inputs...); !g.again {
+		moved := min(len(inputs), v.Parts[store.InS3]) // the cache may have lost some since they were counted
+		v.Parts[InLambda], v.Parts[store.InS3] = max(v.Parts[InLambda]+moved, len(g.inLambda)), v.Parts[store.InS3]-moved
+	}
 }
 
 const fallback = "the node has scanned segments in place of Lambda: "
@@ -118,6 +139,7 @@ type gathering[T mergeable[T]] struct {
 
 	mu                  sync.Mutex
 	total               T
+	inLambda, onNode    []scan.Input // those in total
 	report              scan.Report
 	bytesRead, requests int64 // by the function
 }
@@ -134,7 +156,12 @@ func (g *gathering[T]) scanHere(ctx context.Context, inputs []scan.Input) error 
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if len(report.Failed) > 0 { // it stays out of the total, which is then worth saving
+		g.report.Add(scan.Report{Failed: report.Failed})
+		return nil
+	}
 	g.report.Add(report)
+	g.onNode = append(g.onNode, inputs...)
 	return g.total.Merge(partial, job.Budget)
 }
 

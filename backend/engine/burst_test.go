@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,8 +75,60 @@ func TestASegmentThatNobodyCanReadIsNamed(t *testing.T) {
 	s := bursting(t, bucket, bucket.Runner())
 	key := bucket.Keys("*/*.segment")[1]
 	require.NoError(t, bucket.Store().Delete(t.Context(), key))
-	assert.Contains(t, s.Ask(querytest.Totals, querytest.AllTime(light)).Detail, key)
-	assert.Equal(t, 16, s.Ask(querytest.Totals+"&allow_partial=true", querytest.AllTime(light)).Count())
+	detail := s.Ask(querytest.Totals, querytest.AllTime(light)).Detail
+	assert.Equal(t, 1, strings.Count(detail, key), detail)
+}
+
+func TestAPartialAnswerDoesNotBurstTwice(t *testing.T) {
+	bucket := fakeaws.StartS3(t)
+	runner, firstCalls := bucket.Runner(), atomic.Int64{}
+	s := bursting(t, bucket, fakeaws.Func(func(ctx context.Context, payload []byte) ([]byte, error) {
+		message, _ := task.ParseMessage(payload)
+		body, _ := message.Unpack(ctx, nil)
+		if asked, _ := task.DecodeTask(body); asked.Timeout < 10*time.Second { // a race is given longer
+			firstCalls.Add(1)
+		}
+		return runner.Invoke(ctx, payload)
+	}))
+	s.Restart(func(o *node.Options) { o.Engine.ResultCacheBytes = 0 })
+	require.NoError(t, bucket.Store().Delete(t.Context(), bucket.Keys("*/*.segment")[1]))
+	answer := s.Ask(querytest.Totals+"&allow_partial=true", querytest.AllTime(light))
+	assert.Equal(t, 16, answer.Count())
+	assert.Len(t, answer.Missing, 1)
+	assert.Subset(t, answer.Stats.Segments, map[string]int{"head": 1, "s3": 0, "lambda": 3})
+	assert.LessOrEqual(t, firstCalls.Load(), int64(4))
+}
+
+func TestAPartialAnswerIsThatOfTheSegmentsThatAreLeft(t *testing.T) {
+	bucket := fakeaws.StartS3(t)
+	s := bursting(t, bucket, bucket.Runner())
+	require.NoError(t, bucket.Store().Delete(t.Context(), bucket.Keys("*/*.segment")[1]))
+	const times = `"start_time":1699999999,"time_range":10`
+	answers := func() (replies []map[string]any) {
+		for _, request := range [][2]string{
+			{"query", `{` + times + `,"breakdowns":["n"],"calculations":[{"op":"SUM","column":"n"}]}`},
+			{"query", `{` + times + `,"breakdowns":["root.n"]}`},
+			{"rows", `{` + times + `,"orders":[{"column":"n"}]}`},
+			{"bubbleup", `{"query":{` + times + `},"selection":[{"column":"n","op":">","value":12}]}`},
+		} {
+			status, text := s.Do(http.MethodPost, "/1/"+request[0]+"/shop?allow_partial=true", request[1])
+			require.Equal(t, http.StatusOK, status, text)
+			var reply map[string]any
+			require.NoError(t, json.Unmarshal([]byte(text), &reply))
+			delete(reply, "stats")
+			delete(reply, "warnings")
+			replies = append(replies, reply)
+		}
+		return replies
+	}
+	var got [][]map[string]any
+	for _, concurrency := range []int{2, 4} { // with 2, the missing segment's neighbour is left over
+		s.Restart(func(o *node.Options) { o.Lambda.Burst.Concurrency = concurrency })
+		got = append(got, answers())
+	}
+	s.Restart(func(o *node.Options) { o.Lambda = nil })
+	want := answers()
+	assert.Equal(t, [][]map[string]any{want, want}, got)
 }
 
 func TestLargeTasksAndResultsPassThroughTheBucket(t *testing.T) {

@@ -54,7 +54,7 @@ func (s Store) describe(key string, err error) error {
 			err = io.EOF
 		}
 	}
-	return fmt.Errorf("%s: %w", s.Name(key), err)
+	return &blob.Error{Name: s.Name(key), Err: err}
 }
 
 // get passes read the object or a range of it. The SDK's retries end once a reply begins, so it tries again if one breaks off.
