@@ -228,8 +228,8 @@ func (s *exemplifying) offer(c *cursor, group Group, code uint32) error {
 	copy(met[1:], met[:])
 	met[0] = code
 	id, err := c.columns[s.slot].Dictionary.Value(code)
-	if text := id.Text(); err == nil && text != "" && len(text) <= maxExampleBytes {
-		s.add(group, text)
+	if err == nil && id.Kind() == event.String && id.Str != "" && len(id.Str) <= maxExampleBytes {
+		s.add(group, id.Str)
 	}
 	return err
 }
