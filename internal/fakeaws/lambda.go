@@ -48,7 +48,7 @@ func StartLambda(t testing.TB, function burst.Function) cloud.Service {
 			fmt.Fprintf(w, `{"errorMessage":%q}`, fmt.Sprint(cmp.Or(err, errors.New("the response is too large"))))
 		default:
 			w.Header().Set("Content-Length", strconv.Itoa(len(payload))) // as Lambda does
-			_, _ = w.Write(payload) // it fails only if the caller has left
+			_, _ = w.Write(payload)                                      // it fails only if the caller has left
 		}
 	}))
 	t.Cleanup(server.Close)

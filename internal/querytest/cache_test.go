@@ -2,8 +2,6 @@ package querytest
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,7 +21,7 @@ func TestRefreshedRepliesMatchTheEvaluator(t *testing.T) {
 			for range pick(r.dice, 3, 50) {
 				r.send(1 + r.items/50)
 			}
-			ask := asker{r.traffic, r.rows, slices.Sorted(maps.Keys(r.columns[allDatasets]))}
+			ask := r.asker()
 			var dashboard []*request
 			for range panels {
 				dashboard = append(dashboard, ask.request())

@@ -117,8 +117,10 @@ func (d deriver) term(want wanted, depth int) subexpression {
 			args = append(args, literalTerm(d.operand(column)), sub(want))
 		}
 		args = append(args, some(want, 0, 1)...)
-	case "COALESCE", "MIN", "MAX", "SUM", "MUL", "AND", "OR":
+	case "COALESCE", "MIN", "MAX", "SUM", "MUL":
 		args = some(want, 1, 3)
+	case "AND", "OR":
+		args = pick(d.dice, some(want, 1, 3), some(want, 2, 2))
 	case "CONCAT":
 		args = some(anything, 1, 3)
 	case "SUB", "DIV", "MOD":
@@ -164,7 +166,7 @@ var (
 	functionsGiving = map[wanted][]string{
 		aNumber: {"SUM", "SUB", "MUL", "DIV", "MOD", "SUM", "SUB", "MUL", "DIV", "LOG10", "INT", "FLOAT", "LENGTH", "REG_COUNT", "UNIX_TIMESTAMP"},
 		aText:   {"CONCAT", "STRING", "TO_LOWER", "REG_VALUE", "BUCKET", "FORMAT_TIME"},
-		aTruth:  {"LT", "LTE", "GT", "GTE", "EQUALS", "EQUALS", "IN", "EXISTS", "NOT", "AND", "OR", "BOOL", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "REG_MATCH"},
+		aTruth:  {"LT", "LTE", "GT", "GTE", "EQUALS", "EQUALS", "IN", "EXISTS", "NOT", "NOT", "AND", "AND", "OR", "OR", "BOOL", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "REG_MATCH"},
 	}
 	infixes = map[string]string{"SUM": "+", "SUB": "-", "MUL": "*", "DIV": "/", "MOD": "%", "LT": "<", "LTE": "<=", "GT": ">", "GTE": ">=",
 		"EQUALS": "=", "AND": "AND", "OR": "OR"}

@@ -107,7 +107,7 @@ func (c jaegerCheck) checkDependencies() {
 		route, times = "/api/dependencies", url.Values{"endTs": {fmt.Sprint(c.end.UnixMilli())}, "lookback": {fmt.Sprint(lookback)}}
 	}
 	asked := c.get(route, times, &got)
-	links := append(got.Data, got.Dependencies...)
+	links := slices.Concat(got.Data, got.Dependencies)
 	require.Len(c.t, links, len(want), asked)
 	for _, link := range links {
 		calls, err := link.CallCount.Float64()
@@ -209,7 +209,7 @@ func (c jaegerCheck) checkSearch() {
 		}
 	}
 	asked := c.get(route, parameters, &got)
-	traces, times := append(got.Data, got.Summaries...), slices.Sorted(maps.Values(newest))
+	traces, times := slices.Concat(got.Data, got.Summaries), slices.Sorted(maps.Values(newest))
 	require.Len(c.t, traces, min(limit, len(times)), asked)
 	for i, trace := range traces {
 		at, matches := newest[trace.TraceID]

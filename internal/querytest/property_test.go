@@ -64,7 +64,7 @@ func TestRepliesMatchTheEvaluator(t *testing.T) {
 	}
 	t.Logf("%d rounds, %d queries, of which %d found rows", *rounds, asked, answered)
 	if *rounds >= 2*largeEvery {
-		reached.requireAll(t)
+		reached.complete(t, *firstSeed)
 	}
 }
 
@@ -127,7 +127,7 @@ func (r *round) play() {
 			r.disturb(pick(r.dice, 4, 20))
 		}
 		r.disturb(4)
-		ask := asker{r.traffic, r.rows, slices.Sorted(maps.Keys(r.columns[allDatasets]))}
+		ask := r.asker()
 		for range queriesPerStage {
 			r.checkQuery(ask.request())
 		}
@@ -138,6 +138,10 @@ func (r *round) play() {
 		r.checkExploring(ask)
 		r.checkJaeger()
 	}
+}
+
+func (r *round) asker() asker {
+	return asker{r.traffic, r.rows, slices.Sorted(maps.Keys(r.columns[allDatasets]))}
 }
 
 // disturb does one of three things that may change the layout but no answer, each once in so many calls.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spanieldb/spaniel/backend/node"
 	"github.com/spanieldb/spaniel/backend/task"
 )
 
@@ -48,16 +49,46 @@ func features(t *testing.T) []string {
 	for _, match := range functions {
 		all = append(all, "function "+match[1])
 	}
-	return all
+	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
-func (r reach) requireAll(t *testing.T) {
+// complete asks for what chance has left out, and then requires every feature in every tier.
+func (r reach) complete(t *testing.T, seed uint64) {
 	all := features(t)
 	for _, tier := range tiers {
-		rarest := slices.MinFunc(all, func(a, b string) int { return r[[2]string{a, tier}] - r[[2]string{b, tier}] })
-		t.Logf("%s: %d queries; the rarest of %d features is %q, with %d", tier, r[[2]string{"query", tier}], len(all), rarest, r[[2]string{rarest, tier}])
-		assert.Empty(t, slices.DeleteFunc(slices.Clone(all), func(name string) bool { return r[[2]string{name, tier}] > 0 }), "these have not reached the tier %s", tier)
+		t.Run(tier, func(t *testing.T) {
+			count := func(name string) int { return r[[2]string{name, tier}] }
+			missing := func() []string {
+				return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return count(name) > 0 })
+			}
+			const mostDraws = 50_000
+			round, left := roundIn(t, tier, seed), missing()
+			round.reach = r
+			ask := round.asker()
+			for draws := 0; len(left) > 0 && draws < mostDraws; draws++ {
+				if q := ask.request(); slices.ContainsFunc(q.features(), func(name string) bool { return slices.Contains(left, name) }) {
+					round.checkQuery(q)
+					left, draws = missing(), draws+100
+				}
+			}
+			t.Logf("%d features in %d queries that found rows", len(all), count("query"))
+			assert.Empty(t, left, "these features have not reached the tier")
+		})
 	}
+}
+
+// roundIn makes a small round with all its rows in one tier.
+func roundIn(t *testing.T, tier string, seed uint64) *round {
+	r := newRound(t, seed|1) // an odd one has a bucket
+	r.server.Restart(WithBucket(r.bucket, map[string]int64{"disk": 1 << 30}[tier]), WithLambda(r.lambda, 3), func(o *node.Options) {
+		if o.Store.SegmentRows = 1 << 20; tier != "lambda" {
+			o.Lambda = nil
+		}
+	})
+	if r.send(300); tier != "head" {
+		r.server.Flush()
+	}
+	return r
 }
 
 // features names what a query uses.

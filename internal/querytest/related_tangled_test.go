@@ -2,9 +2,7 @@ package querytest
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"testing"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -25,7 +23,7 @@ func TestRelationalFieldsOfTangledTracesMatchTheEvaluator(t *testing.T) {
 					r.sendTangled(1+r.IntN(r.items/8), traces, odd)
 					r.disturb(4)
 				}
-				ask := asker{r.traffic, r.rows, slices.Sorted(maps.Keys(r.columns[allDatasets]))}
+				ask := r.asker()
 				for asked := 0; asked < queriesPerStage/2; {
 					if q := ask.request(); relational.MatchString(jsonOf(q)) {
 						r.checkQuery(q)

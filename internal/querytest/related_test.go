@@ -44,6 +44,9 @@ func (a asker) relate(q *request) {
 		for q.Combination != "OR" && len(r.filters) < 2 && a.oneIn(2+len(r.filters)) {
 			r.filters = append(r.filters, a.filter(r.filters))
 		}
+		if q.Combination != "OR" && len(r.filters) == 0 && a.oneIn(2) { // most random filters leave no rows
+			r.filters = []filter{{Column: "duration_ms", Op: pick(a.dice, "<", ">"), Value: pick(a.dice, 0.5, 3.5, 20.5)}}
+		}
 		if r.prefix == "none." {
 			witness := slices.IndexFunc(a.rows, r.matches)
 			if witness < 0 || len(r.filters) == 0 {
