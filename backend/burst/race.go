@@ -38,16 +38,18 @@ func (s *share) mayBeSentAgain() bool {
 }
 
 // isCrowded reports whether a merge should wait. While replies pour in, it would take the CPU from reading them,
-// which is how the stragglers are found, and there is time for it while those are raced.
+// which is how the stragglers are found, and from sending the races. There is time for it while those run.
 // A reply that waits holds a slot, so merges go on until the races would have enough.
 func (r *run) isCrowded() bool {
+	const crowd, lull = 64, 2 * raceCheck
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return time.Since(r.lastAnswer) < raceCheck && r.tasks-len(r.times) > r.tasks/20+1 && r.Concurrency-len(r.slots) > r.tasks/8
+	return r.tasks > crowd && len(r.times) < r.tasks && time.Since(r.lastRush) < lull && r.Concurrency-len(r.slots) > r.tasks/8
 }
 
 // race sends a task again, in two halves if it has several segments, since all else is waiting for it.
 func (r *run) race(s *share) {
+	r.lastRush = time.Now()
 	middle := (s.from + s.to) / 2
 	if middle == s.from || s.whole != nil {
 		r.launch(s)

@@ -67,7 +67,7 @@ type run struct {
 	shares       []*share
 	report       Report
 	times        []time.Duration // of the first call that succeeded, for each share that has one
-	lastAnswer   time.Time       // when the last of those ended
+	lastRush     time.Time       // when the last of those ended, or a race began
 	unfinished   int             // segments
 	lastProgress time.Time       // or the first call that was throttled
 }
@@ -188,7 +188,7 @@ func (r *run) note(s *share, call Call) (again bool) {
 	}
 	if call.Outcome == Succeeded && !s.answered {
 		if s.answered = true; s.whole == nil {
-			r.times, r.lastAnswer = append(r.times, call.Time()), call.End
+			r.times, r.lastRush = append(r.times, call.Time()), call.End
 		}
 	}
 	if call.Outcome != Throttled || r.lastProgress.IsZero() {
