@@ -48,7 +48,7 @@ func (p pass[T]) run(ctx context.Context, v *view, job scan.Job) (T, scan.Report
 	if len(far) == 0 && saved == nil {
 		return p.scan(ctx, job)
 	}
-	job.Inputs = nil
+	job.Inputs, job.SpareBytes = nil, 0 // a result that is to be merged must keep every group
 	total, report, err := p.scan(ctx, job)
 	if err != nil {
 		return total, report, err
