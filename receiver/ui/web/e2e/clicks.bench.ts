@@ -10,31 +10,38 @@ import { report } from "./timing";
 
 const { SPANS = "1000000", SPANIEL_URL, HOURS = "2" } = process.env;
 const SPANS_PER_REQUEST = 6.1;
-const RUNS = 7;
+const RUNS = 5;
 
 test.use({ extraHTTPHeaders: { "Cache-Control": "no-cache" } });
 if (SPANIEL_URL) test.use({ baseURL: new URL("./", SPANIEL_URL).href });
 else test.use({ demo: `--history=2h --rate=${Math.ceil(Number(SPANS) / SPANS_PER_REQUEST / 7200)}` });
 
+interface Timing {
+  ms: number;
+  /** How much of that its longest request took. */
+  requestMs: number;
+}
+
 /** The time from the last press of a button or key, which changes the URL, until a frame is drawn with no query running. */
-async function timed(page: Page, act: () => Promise<void>): Promise<number> {
+async function timed(page: Page, act: () => Promise<void>): Promise<Timing> {
   const watch = await page.evaluateHandle(() => {
     let pressed = NaN;
     for (const type of ["pointerup", "keydown"]) addEventListener(type, ({ timeStamp }) => (pressed = timeStamp), { capture: true });
     const frame = (): Promise<number> => new Promise(requestAnimationFrame);
-    const shown = async (): Promise<number> => {
+    const shown = async (): Promise<Timing> => {
       await new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
       do await frame();
       while (document.querySelector("[data-state=running]") || !document.querySelector("canvas"));
       await new Promise((resolve) => setTimeout(resolve));
-      return performance.now() - pressed;
+      const requests = performance.getEntriesByType("resource").filter(({ name, startTime }) => startTime > pressed && name.includes("allow_partial"));
+      return { ms: performance.now() - pressed, requestMs: Math.max(0, ...requests.map(({ duration }) => duration)) };
     };
-    return { ms: shown() };
+    return { timing: shown() };
   });
   await act();
-  const ms = await watch.evaluate(({ ms }) => ms);
+  const timing = await watch.evaluate(({ timing }) => timing);
   await expect(page.getByRole("alert")).toHaveCount(0);
-  return ms;
+  return timing;
 }
 
 test("from a click to its chart", async ({ page, baseURL }) => {
@@ -60,11 +67,14 @@ test("from a click to its chart", async ({ page, baseURL }) => {
     "A result's cell: filter": () => choose(tableRows(page, "Results").first().getByRole("button").first(), "Show only"),
     "A drag: zoom": () => drag(chart(page, "COUNT"), [0.25, 0.5], [1, 0.5]),
   };
-  const times = new Map(Object.keys(steps).map((name) => [name, [] as number[]]));
+  const times = new Map(Object.keys(steps).map((name) => [name, [] as Timing[]]));
   for (let run = 0; run < RUNS; run++) {
     await page.goto("about:blank");
     await page.goto(`#/history?start=${start}&end=${end}`);
     for (const [name, act] of Object.entries(steps)) times.get(name)?.push(await timed(page, act));
   }
-  for (const [name, ms] of times) report(name, ms);
+  for (const [name, timings] of times) {
+    report(name, timings.map(({ ms }) => ms));
+    report("  of which the request", timings.map(({ requestMs }) => requestMs));
+  }
 });

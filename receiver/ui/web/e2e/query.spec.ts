@@ -12,7 +12,7 @@ test("every clause of the builder reaches the answer, and Back undoes each", asy
   const results = tableRows(page, "Results");
   await page.goto(`#/query?${HOUR}`);
   await expect(results).toHaveText(["720"]); // the spans, without their events
-  await expect(page.getByRole("status")).toHaveText(/^Scanned [\d,]+ rows .* 1 segment on disk · complete up to \d\d:/);
+  await expect(page.getByRole("status")).toHaveText(/^Scanned [\d,]+ rows .* 1 segment on disk · fresh as of \d\d:/);
 
   await addClause(page, "Group by", "name");
   await expect(results).toHaveText([/SELECT360/, /GET \/home240/, /GET \/cart120/]);

@@ -29,7 +29,7 @@ const SHADES = 24;
 
 /** From few to many. The faintest shade stands well clear of the background, since the rare cells are the ones that are looked for. */
 export function heatColor(heat: number, theme: Theme): string {
-  return theme === "dark" ? `hsl(${232 - 72 * heat} ${48 + 32 * heat}% ${48 + 30 * heat}%)` : `hsl(${178 + 62 * heat} ${52 + 14 * heat}% ${68 - 44 * heat}%)`;
+  return theme === "dark" ? `hsl(${236 - 66 * heat} ${52 + 8 * heat}% ${52 - 34 * heat * (1 - heat) + 12 * heat ** 4}%)` : `hsl(${178 + 62 * heat} ${52 + 14 * heat}% ${68 - 44 * heat}%)`;
 }
 
 function painter(grid: Grid, bins: Bins, cells: HeatmapProps["cells"]): Drawing["paint"] {

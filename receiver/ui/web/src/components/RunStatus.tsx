@@ -43,7 +43,7 @@ function Scope({ stats }: { stats: Scanned["stats"] }): ReactNode {
   const parts = [
     `Scanned ${plural(stats.rows_read, "row")}${stats.bytes_read ? ` (${formatBytes(stats.bytes_read)})` : ""} in ${formatDuration(stats.elapsed_ms)}`,
     segments,
-    fresh ? `complete up to ${fresh.replace(today, "")}` : "still catching up, so rows may be missing",
+    fresh ? `fresh as of ${fresh.replace(today, "")}` : "still catching up, so rows may be missing",
   ];
   const text = parts.filter(Boolean).join(" · ");
   return (

@@ -1,6 +1,6 @@
 // The text of the builder's chips. Parsing what was formatted gives a clause of the same meaning.
 import type { Calculation, Combination, Condition, Filter, Having, NamedExpression, Order, Spec, Value } from "../api/types";
-import { isDuration, parseDuration } from "../lib/format";
+import { formatPeriod, isDuration, parseDuration } from "../lib/format";
 
 const ORDERING = [">", ">=", "<", "<="];
 export const LIST_OPS = ["in", "not-in"];
@@ -231,6 +231,7 @@ export function clausesOf(spec: Spec): [word: string, text: string][] {
     ["having", spec.havings?.map(formatHaving)],
     ["ordered by", spec.orders?.map(formatOrder)],
     ["with", spec.calculated_fields?.map(formatExpression)],
+    ["against", spec.compare_time_offset_seconds ? [`${formatPeriod(spec.compare_time_offset_seconds)} earlier`] : []],
   ];
   return clauses.flatMap(([word, texts]) => (texts?.length ? [[word, texts.join(", ")]] : []));
 }
