@@ -12,7 +12,7 @@ test("every clause of the builder reaches the answer, and Back undoes each", asy
   const results = tableRows(page, "Results");
   await page.goto(`#/query?${HOUR}`);
   await expect(results).toHaveText(["720"]); // the spans, without their events
-  await expect(page.getByRole("status")).toHaveText(/^Scanned [\d,]+ rows .* 1 segment on disk · fresh as of \d\d:/);
+  await expect(page.getByRole("status")).toHaveText(/^Scanned [\d,]+ rows .* fresh as of [\d: -]+ · 1 segment on disk$/);
 
   await addClause(page, "Group by", "name");
   await expect(results).toHaveText([/SELECT360/, /GET \/home240/, /GET \/cart120/]);
@@ -108,6 +108,13 @@ test("cells filter, headers sort, and a group leads to BubbleUp", async ({ page 
   await page.goBack();
   await choose(results.getByRole("button", { name: "2 s" }), "Show only rows");
   await expect(results).toHaveText([/\/cart302 s/]);
+});
+
+test("a group that no filter can keep offers none", async ({ page }) => {
+  await page.goto(queryURL({ calculations: [COUNT], filters: [WEB[1]!], breakdowns: ["parent.service.name"] }));
+  await expect(tableRows(page, "Results")).toHaveText(["web360BubbleUpTraces", "(none)360"]);
+  await page.getByRole("button", { name: "(none)" }).click();
+  await expect(page.getByRole("menuitem")).toHaveText([/^Leave out/]);
 });
 
 test("a click on a line or a heatmap leads to its traces, and a drag zooms", async ({ page }) => {

@@ -7,10 +7,9 @@ import { useShortcuts } from "../lib/shortcuts";
 import { Help } from "./Help";
 import logo from "./logo.svg";
 import { Share } from "./Share";
-import { TimePicker } from "./TimePicker";
+import { TIMED_PAGES, TimePicker } from "./TimePicker";
 
 const PAGES = [["/", "Services"], ["/query", "Query"], ["/map", "Service map"], ["/history", "History"]] as const;
-const TIMED = ["/", "/query", "/map"];
 
 export function Header(): ReactNode {
   const { path } = useRoute();
@@ -28,8 +27,8 @@ export function Header(): ReactNode {
       </nav>
       <span className="spacer" />
       <TraceFinder />
-      {TIMED.includes(path) && <TimePicker />}
-      <Share timed={TIMED.includes(path)} />
+      {TIMED_PAGES.includes(path) && <TimePicker />}
+      <Share timed={TIMED_PAGES.includes(path)} />
       <IconButton icon={theme === "dark" ? "sun" : "moon"} label={`Use the ${other} theme`} onClick={() => setTheme(other)} />
       <Help />
     </header>

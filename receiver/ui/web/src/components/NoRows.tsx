@@ -8,21 +8,23 @@ import { useZone } from "../lib/preferences";
 import { link } from "../lib/router";
 import { setTimeRange, type Span } from "../lib/timeRange";
 
-/** How much is shown of the time before the newest row. */
-const SECONDS_BEFORE = 3600;
+/** From the first row of the two hours before the newest row, until just after that one. */
+async function latestSpan(dataset: string | undefined, signal: AbortSignal): Promise<Span | null> {
+  const firstSecond = async (start_time: number, end_time: number, order: string): Promise<number | undefined> => {
+    const body = { start_time, end_time, orders: [{ order }], limit: 1 };
+    const [row] = (await fetchJSON<RowsReply>(scanPath("rows", dataset), { body, signal })).rows;
+    return row && Math.floor(Date.parse(row.time) / 1000);
+  };
+  const newest = await firstSecond(0, Math.ceil(Date.now() / 1000) + 86_400, "descending");
+  if (newest === undefined) return null;
+  return { start: (await firstSecond(Math.max(0, newest - 7200), newest + 1, "ascending")) ?? newest, end: newest + 1 };
+}
 
-/** Says that a range has nothing, and offers the time of the dataset's newest row if that is outside it. */
+/** Says that a range has nothing, and offers the time of the dataset's newest row if that is before it. */
 export function NoRows({ title, dataset, span, children }: { title: string; dataset?: string; span: Span; children?: ReactNode }): ReactNode {
   const zone = useZone();
   const datasets = useDatasets().data;
-  const { data: newest } = useQuery({
-    queryKey: ["newest", dataset, datasets],
-    queryFn: async ({ signal }) => {
-      const body = { start_time: 0, end_time: Math.ceil(Date.now() / 1000) + 86_400, limit: 1 };
-      const [row] = (await fetchJSON<RowsReply>(scanPath("rows", dataset), { body, signal })).rows;
-      return row ? Math.floor(Date.parse(row.time) / 1000) : null;
-    },
-  });
+  const { data: latest } = useQuery({ queryKey: ["latest", dataset, datasets], queryFn: ({ signal }) => latestSpan(dataset, signal) });
   return (
     <div className="card empty">
       <h2>{title}</h2>
@@ -30,10 +32,10 @@ export function NoRows({ title, dataset, span, children }: { title: string; data
         <p>
           Spaniel has no data yet. <a href={link("/")}>See how to send some.</a>
         </p>
-      ) : newest != null && newest < span.start ? (
+      ) : latest && latest.end <= span.start ? (
         <>
-          <p>The newest row is from {formatTime(newest * 1000, zone)}.</p>
-          <button type="button" className="primary" onClick={() => setTimeRange({ start: Math.max(0, newest - SECONDS_BEFORE), end: newest + 1 })}>
+          <p>The newest row is from {formatTime((latest.end - 1) * 1000, zone)}.</p>
+          <button type="button" className="primary" onClick={() => setTimeRange(latest)}>
             Go to that time
           </button>
         </>

@@ -42,8 +42,8 @@ function Scope({ stats }: { stats: Scanned["stats"] }): ReactNode {
   const today = formatTime(Date.now(), zone).slice(0, 11);
   const parts = [
     `Scanned ${plural(stats.rows_read, "row")}${stats.bytes_read ? ` (${formatBytes(stats.bytes_read)})` : ""} in ${formatDuration(stats.elapsed_ms)}`,
-    segments,
     fresh ? `fresh as of ${fresh.replace(today, "")}` : "still catching up, so rows may be missing",
+    segments,
   ];
   const text = parts.filter(Boolean).join(" · ");
   return (

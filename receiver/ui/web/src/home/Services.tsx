@@ -1,5 +1,5 @@
 import { memo, type ReactNode } from "react";
-import type { Spec } from "../api/types";
+import type { Spec, Value } from "../api/types";
 import { Grid } from "../charts/grid";
 import { groupColor } from "../charts/LineChart";
 import { Sparkline } from "../charts/Sparkline";
@@ -10,17 +10,25 @@ import { linkWith, navigate, useRoute } from "../lib/router";
 import { useTimeRange } from "../lib/timeRange";
 import type { QueryAnswer } from "../query/request";
 import { numberAt, tracksOf, valueAt } from "../query/series";
+import { formatRate } from "../servicemap/wording";
 import { FAILED, REQUESTS, SERVICE } from "./requests";
 
 const PERCENTILES = ["P50", "P95", "P99"];
 const HEADERS = ["Service", "Requests", "Rate", "Errors", ...PERCENTILES];
 
-function formatRate(perSecond: number): string {
-  const [seconds, unit] = perSecond >= 0.1 ? [1, "s"] : perSecond * 60 >= 0.1 ? [60, "min"] : [3600, "h"];
-  return `${formatNumber(Number((perSecond * seconds).toPrecision(3)))}/${unit}`;
+interface Service {
+  /** Its place in the results, which gives its colour. */
+  index: number;
+  value: Value;
+  name: string;
+  /** By header. */
+  figures: Record<string, number>;
+  rates: (number | null)[];
+  errors: number[];
+  latencies: (number | null)[];
 }
 
-function servicesOf({ reply: { data, query } }: QueryAnswer) {
+function servicesOf({ reply: { data, query } }: QueryAnswer): Service[] {
   const grid = new Grid(query);
   const tracks = tracksOf(data, [SERVICE], grid);
   return data.results.map(({ data }, index) => {

@@ -11,7 +11,7 @@ export function Welcome(): ReactNode {
     ],
     ["From files", "OTLP JSON, Jaeger JSON or JSON Lines of events, plain or gzip.", "spaniel import traces.json"],
     ["One event, now", "Any JSON object is an event, and each of its fields a column.", `curl '${events}' \\\n  -H 'Content-Type: application/json' -d '{"name": "hello", "duration_ms": 12.5}'`],
-    ["Just looking", "The demo starts a Spaniel of its own, with a small shop's traffic and a slowdown to find.", "spaniel demo"],
+    ["Just looking", "The demo starts a Spaniel of its own on free ports, with a small shop's traffic and a slowdown to find.", "spaniel demo --grpc-port 0 --http-port 0 --query-port 0"],
   ];
   return (
     <div className="page welcome">

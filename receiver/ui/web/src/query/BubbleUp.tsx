@@ -98,7 +98,7 @@ function Card(props: CardProps): ReactNode {
           {column}
         </h3>
         <span className="muted truncate" title="How well this column tells the selection from the rest, from 0 to 100">
-          {restates ? `repeats ${restates === "time_box" ? "the time" : restates}` : score === 0 ? "alike" : `score ${Math.ceil(score * 100)}`}
+          {restates === column ? "selected by this" : restates ? `repeats ${restates === "time_box" ? "the time" : restates}` : score === 0 ? "alike" : `score ${Math.ceil(score * 100)}`}
         </span>
       </header>
       {binned && <Histogram {...props} histogram={histogram} />}

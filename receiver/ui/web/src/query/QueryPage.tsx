@@ -1,5 +1,6 @@
 import "./query.css";
 import { type ReactNode, useCallback, useMemo, useState } from "react";
+import { useDatasets } from "../api/schema";
 import type { QueryReply, Spec } from "../api/types";
 import { useScan } from "../api/useScan";
 import { LiveToggle, useLive } from "../components/LiveToggle";
@@ -36,6 +37,7 @@ export function QueryPage(): ReactNode {
   const run = useScan<QueryReply, Question>(queryScan(view, view.range), { live });
   const { answer, shareWith } = run;
   const current = run.state === "done" ? answer : undefined;
+  const datasets = useDatasets().data; // with none, a warning that a column was never seen says nothing
   const [focus, setFocus] = useState<number>();
 
   const goPinned = useCallback(
@@ -68,7 +70,7 @@ export function QueryPage(): ReactNode {
       <ErrorNotice error={run.error} />
       {exploring && (
         <div className="answer" data-stale={!current} aria-busy={run.state === "running"}>
-          <Caveats reply={exploring.answer.reply} />
+          <Caveats reply={datasets?.length === 0 ? { missing: exploring.answer.reply.missing } : exploring.answer.reply} />
           {isEmpty(exploring.answer) ? (
             <NoRows title="No rows match" dataset={view.dataset} span={spanOf(exploring.answer.reply.query)}>
               <Widening spec={view.spec} />

@@ -32,6 +32,7 @@ export const Results = memo(function Results({ exploring, onFocus }: { exploring
   );
   const actions = (group: Group): ReactNode => {
     const [selection, name] = [{ filters: groupFilters(group, breakdowns) }, groupName(group, breakdowns)];
+    if (selection.filters.length < breakdowns.length) return <td />;
     return (
       <td className="row-actions">
         <button type="button" className="quiet" aria-label={`BubbleUp ${name}`} onClick={() => goPinned({ selection, tab: "bubbleup" })}>

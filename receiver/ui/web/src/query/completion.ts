@@ -3,7 +3,7 @@ import { useEffect, useMemo, useState } from "react";
 import { fetchJSON, scanPath } from "../api/client";
 import { useSchema } from "../api/schema";
 import { rangeSpec } from "../lib/timeRange";
-import { type Column, type CountedValue, placeInFilter, queryName } from "./suggest";
+import { type Column, type CountedValue, placeInFilter, queryName, RELATION } from "./suggest";
 import type { Question, View } from "./view";
 
 /** Every column that the question can name, without relational prefixes. */
@@ -29,7 +29,7 @@ export function useValues({ dataset, spec, range }: View): { values: CountedValu
 
   const place = placeInFilter(paused);
   const named = place.at === "value" && !/^[<>]|match/.test(place.op) ? place.column : "";
-  const column = named.replace(/^(root|parent|child|any[23]?|none)\./, "");
+  const column = named.replace(RELATION, "");
   // The values of a related span are those of any row.
   const filters = column === named ? spec.filters?.filter((filter) => !("column" in filter && filter.column === column)) : [];
   const contains = [...place.typed.replace(/^"|"$/g, "")].slice(0, 64).join("");

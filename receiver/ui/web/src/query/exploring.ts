@@ -4,6 +4,7 @@ import { equals, traceLink } from "../lib/links";
 import { navigate } from "../lib/router";
 import { addBreakdown, addFilters } from "./edits";
 import type { QueryAnswer } from "./request";
+import { isFilterable } from "./series";
 import { formatFilter } from "./syntax";
 import type { View } from "./view";
 
@@ -31,5 +32,6 @@ export function groupItem({ view, go }: Exploring, column: string): MenuItem[] {
 /** What can be done with a column's value, wherever it is shown. */
 export function valueItems(exploring: Exploring, column: string, value: Value): MenuItem[] {
   const opening = column === TRACE_ID && value !== null ? [{ label: "Open the trace", action: () => navigate(traceLink(String(value), { range: exploring.view.range })) }] : [];
-  return [...opening, filterItem(exploring, "Show only", [equals(column, value)]), filterItem(exploring, "Leave out", [differs(column, value)]), ...groupItem(exploring, column)];
+  const keeping = isFilterable(column, value) ? [filterItem(exploring, "Show only", [equals(column, value)])] : [];
+  return [...opening, ...keeping, filterItem(exploring, "Leave out", [differs(column, value)]), ...groupItem(exploring, column)];
 }

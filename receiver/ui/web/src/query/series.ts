@@ -4,6 +4,7 @@ import type { Grid } from "../charts/grid";
 import { formatValue } from "../lib/format";
 import { equals } from "../lib/links";
 import type { Output } from "./request";
+import { RELATION } from "./suggest";
 
 /** A field that an object has itself, since a column may be named `constructor`. */
 export const field = <T>(data: Record<string, T>, name: string): T | undefined => (Object.hasOwn(data, name) ? data[name] : undefined);
@@ -25,7 +26,13 @@ export function histogramAt(data: Cells | undefined, key: string): Histogram | u
 }
 
 export const groupName = ({ data }: Group, breakdowns: string[]): string => breakdowns.map((column) => formatValue(valueAt(data, column))).join(", ");
-export const groupFilters = ({ data }: Group, breakdowns: string[]): Filter[] => breakdowns.map((column) => equals(column, valueAt(data, column)));
+
+/** No filter keeps the null group of a relational field: its rows may have no related span, and every filter needs one. */
+export const isFilterable = (column: string, value: Value): boolean => value !== null || !RELATION.test(column);
+
+/** The filters that keep a group's rows, as far as there are any. */
+export const groupFilters = ({ data }: Group, breakdowns: string[]): Filter[] =>
+  breakdowns.filter((column) => isFilterable(column, valueAt(data, column))).map((column) => equals(column, valueAt(data, column)));
 
 /** The cells of one group, by bucket. */
 export type Track = (Cells | undefined)[];

@@ -10,7 +10,7 @@ export interface Column {
 }
 
 const MOST = 50;
-const RELATION = /^(root|parent|child|any[23]?|none)\./;
+export const RELATION = /^(root|parent|child|any[23]?|none)\./;
 /** They come first until something is typed. */
 const FAVOURITES = ["duration_ms", "service.name", "name", "error", "http.route", "span.kind", "is_root"];
 
