@@ -131,23 +131,20 @@ func (r *run) combine(steps []*step) []uint32 {
 	for _, s := range steps {
 		base, stride = base-s.firstIndex()*stride, stride*uint32(s.radix())
 	}
-	digits, stride := r.newCodes(), 1
+	scratch, stride := r.newCodes(), 1
 	fill(out, base)
 	for _, s := range steps {
-		kernel.AddScaled(out, kernel.LookUp(s.table.allIndexes(), r.codes(s.stream), digits), stride)
+		digit := r.codes(s.stream)
+		if s.table.indexes != nil {
+			digit = kernel.LookUp(s.table.indexes, digit, scratch)
+		}
+		kernel.AddScaled(out, digit, stride)
 		stride *= uint32(s.radix())
 	}
 	return out
 }
 
 // allIndexes is indexes, never nil, for a table of at most mostCombinations values.
-func (t *table) allIndexes() []uint32 {
-	if t.indexes == nil {
-		return column.AllRows
-	}
-	return t.indexes
-}
-
 // tableOf gives a function's table by the code that its arguments share, or by their combination.
 func (p *planner) tableOf(f *function, args []*step, combined bool, size int) *table {
 	p.key = append(p.key[:0], byte(bit(combined)))

@@ -28,8 +28,8 @@ func seeksTexts(c *query.Condition) bool {
 	return c.Test == query.Equal && len(c.Values) <= maxSought && !slices.ContainsFunc(c.Values, isNumber)
 }
 
-func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*column.Entries, error), stopped func() error) (*codeSet, error) {
-	set := &codeSet{}
+func (f *filter) matchCodes(dictionary column.Dictionary, load func() (*column.Entries, error), stopped func() error) (*codeSet, error) {
+	c, set := f.condition, &codeSet{}
 	if seeksTexts(c) {
 		for i, v := range c.Values {
 			if slices.Contains(c.Values[:i], v) {
@@ -53,8 +53,12 @@ func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*
 		set.addContaining(&entries.Texts, c.Values[0].Str)
 		return set, nil
 	}
+	if !c.Test.OnText() {
+		f.addComparing(set, entries)
+		return set, nil
+	}
 	const worthAutomaton, checkedEvery = 4 << 10, 1 << 10 // bytes of text
-	onText, n, passesText := c.Test.OnText(), entries.Len(), c.PassesText
+	n, passesText := entries.Len(), c.PassesText
 	if len(entries.Data) >= worthAutomaton {
 		passesText = c.TextTest()
 	}
@@ -65,11 +69,27 @@ func matchCodes(c *query.Condition, dictionary column.Dictionary, load func() (*
 				return nil, stopped()
 			}
 		}
-		if onText && passesText(entries.Text(code)) || !onText && c.Passes(entries.At(code)) {
+		if passesText(entries.Text(code)) {
 			set.add(code, n)
 		}
 	}
 	return set, nil
+}
+
+// addComparing tests the entries that are numbers by their ranks, which saves reading them from their texts.
+func (f *filter) addComparing(set *codeSet, entries *column.Entries) {
+	var numbers *column.NumberTable
+	for code := uint32(1); int(code) <= entries.Len(); code++ {
+		tag := entries.Tags[code]
+		isNumber := tag.Kind() >= event.Int
+		if isNumber && numbers == nil {
+			numbers = entries.Numbers()
+		}
+		if isNumber = isNumber && numbers.Kinds[code] == tag.Kind(); isNumber && f.intervalsOf(tag).within(numbers.Bits[code], numbers.Bits[code]) == all ||
+			!isNumber && f.condition.Passes(entries.At(code)) {
+			set.add(code, entries.Len())
+		}
+	}
 }
 
 // addContaining searches all texts as one, and looks closely only at those where the part may begin.

@@ -14,6 +14,7 @@ type distinct struct {
 	// the code. Each is hashed once, in settle. Codes for other cells are hashed as they come.
 	marks  []byte
 	hashes []uint64 // by code
+	found  []uint32 // the codes of one cell, in settle
 	rows   int      // met in this source
 }
 
@@ -22,7 +23,7 @@ const maxMarks, marksPerRow = 4 << 20, 64
 
 func (d *distinct) bytes() (int, int) {
 	perCell, total := d.sketches.bytes()
-	return perCell, total + cap(d.marks)
+	return perCell, total + cap(d.marks) + 4*cap(d.found)
 }
 
 func (d *distinct) addNumbers(t *target, tag event.Tag, bits []uint64) {
@@ -77,12 +78,16 @@ func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, scratch 
 func (d *distinct) settle(pool *bufferPool) {
 	wide, found := pool.borrow(), pool.borrow()
 	defer pool.giveBack(wide, found)
-	for cell, at := 0, 0; at < len(d.marks); cell, at = cell+1, at+len(d.hashes) {
-		for first := 1; first < len(d.hashes) && d.growth.err == nil; first += column.MaxBlockRows {
+	for cell, at := 0, 0; at < len(d.marks) && d.growth.err == nil; cell, at = cell+1, at+len(d.hashes) {
+		d.found = d.found[:0]
+		for first := 1; first < len(d.hashes); first += column.MaxBlockRows {
 			n := min(len(d.hashes)-first, column.MaxBlockRows)
 			kernel.Unpack(wide[:n], d.marks[at+first:][:n+kernel.Padding], 8)
-			d.grew(d.cells[cell].AddIndexed(d.hashes[first:], keepPresent(column.AllRows[:n], wide[:], 0, found)))
+			some := keepPresent(column.AllRows[:n], wide[:], 0, found)
+			d.found = extend(d.found, len(d.found)+len(some), uint32(first))
+			kernel.AddScaled(d.found[len(d.found)-len(some):], some, 1)
 		}
+		d.grew(d.cells[cell].AddIndexed(d.hashes, d.found))
 	}
 	d.marks, d.hashes, d.rows = d.marks[:0], nil, 0
 }

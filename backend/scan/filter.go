@@ -69,7 +69,7 @@ func (f *filter) bind(source *boundSource) {
 	}
 	if f.condition != nil {
 		source.matches[f.index] = sync.OnceValues(func() (*codeSet, error) {
-			return matchCodes(f.condition, source.columns[f.slot].Dictionary, source.entries[f.slot], source.filter.stopped)
+			return f.matchCodes(source.columns[f.slot].Dictionary, source.entries[f.slot], source.filter.stopped)
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
@@ -39,20 +38,12 @@ type dictionary struct {
 	*dictionaryLayout
 	bloom   chunk
 	segment *Reader
+	fetched *fetchedEntries
 }
 
 func (d dictionary) Len() int { return d.entries() }
 
 func (d dictionary) Entries() (*column.Entries, error) { return d.load(d.pages) }
-
-func (d dictionary) Value(code uint32) (event.Value, error) {
-	i := sort.Search(len(d.pages), func(i int) bool { return d.pages[i].before >= int(code) }) - 1
-	entries, err := d.load(d.pages[i : i+1])
-	if err != nil {
-		return event.Value{}, err
-	}
-	return entries.At(code - uint32(d.pages[i].before)), nil
-}
 
 func (d dictionary) Find(text string) (codes []uint32, err error) {
 	if may, err := d.segment.mayHave(d.bloom, text); !may {

@@ -210,7 +210,7 @@ func (s *Reader) Column(name string) (*column.Column, error) {
 		}
 		return s.errorAt(d.chunks[part], r.Err())
 	}
-	return &column.Column{Parts: d.parts, Dictionary: dictionary{&d.dictionary, s.places[index].bloom, s}, ReadPart: readPart}, nil
+	return &column.Column{Parts: d.parts, Dictionary: dictionary{&d.dictionary, s.places[index].bloom, s, new(fetchedEntries)}, ReadPart: readPart}, nil
 }
 
 // unpackedPerPick is about how many values can be unpacked in the time that picking one takes.

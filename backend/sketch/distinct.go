@@ -1,8 +1,11 @@
 package sketch
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 )
 
 const (
@@ -32,6 +35,15 @@ func (d *Distinct) Add(hash uint64) (grown int) {
 
 // AddIndexed is Add for the hash at each index.
 func (d *Distinct) AddIndexed(hashes []uint64, indexes []uint32) (grown int) {
+	if d.ranks == nil && len(indexes) > MaxExactDistinct+MaxExactDistinct/8 {
+		// Registers are far quicker to fill than the set, which is of no use if more of them are raised than it holds.
+		many := Distinct{ranks: new([registers]uint8)}
+		if many.AddIndexed(hashes, indexes); registers-bytes.Count(many.ranks[:], []byte{0}) > MaxExactDistinct {
+			many.addSet(d.set)
+			grown, *d = registers-8*len(d.set), many
+			return grown
+		}
+	}
 	for ; d.ranks == nil && len(indexes) > 0; indexes = indexes[1:] {
 		grown += d.Add(hashes[indexes[0]])
 	}
@@ -91,8 +103,12 @@ func (d *Distinct) Merge(other *Distinct) (grown int) {
 		d.set, d.ranks = nil, &ranks
 		return registers - 8*len(old) + d.addSet(old)
 	}
-	for i, rank := range other.ranks {
-		d.ranks[i] = uint8(max(uint32(d.ranks[i]), uint32(rank)))
+	// Ranks are below 128, so eight are compared at once by subtracting from bytes whose top bit is set.
+	const tops = 0x8080808080808080
+	ours := unsafecast.Slice[uint64](d.ranks[:])
+	for i, theirs := range unsafecast.Slice[uint64](other.ranks[:]) {
+		kept := ((ours[i] | tops) - theirs&^tops) & tops >> 7 * 0xff
+		ours[i] = ours[i]&kept | theirs&^kept
 	}
 	return 0
 }
@@ -103,9 +119,17 @@ func (d *Distinct) Count() int64 {
 	if d.ranks == nil {
 		return int64(d.size)
 	}
+	var lanes [4][64]int32 // so that equal ranks need not wait for each other
+	for i := 0; i < registers; i += 4 {
+		four := (*[4]uint8)(d.ranks[i:])
+		lanes[0][four[0]&63]++
+		lanes[1][four[1]&63]++
+		lanes[2][four[2]&63]++
+		lanes[3][four[3]&63]++
+	}
 	var ranks [64]int32
-	for _, rank := range d.ranks {
-		ranks[rank&63]++
+	for rank := range ranks {
+		ranks[rank] = lanes[0][rank] + lanes[1][rank] + lanes[2][rank] + lanes[3][rank]
 	}
 	z := 0.0 // the term for saturated registers matters only near 2^64 values
 	for rank := 64 - precision + 1; rank >= 1; rank-- {
