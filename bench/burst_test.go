@@ -156,6 +156,10 @@ func BenchmarkSimulatedBurst(b *testing.B) {
 	for _, segments := range []int{10, 100, 1000} {
 		b.Run(fmt.Sprint("segments=", segments), func(b *testing.B) {
 			const defaultConcurrency = 500
+			if each := segments / defaultConcurrency; each > 1 { // record a task while hundreds of calls are not using the CPU
+				s.resize(each, 1)
+				s.ask(querytest.Totals, slowest, each)
+			}
 			s.resize(segments, defaultConcurrency)
 			s.ask(querytest.Totals, slowest, segments) // which records the results
 			const runs = 21

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -102,7 +103,15 @@ func (g *gathering[T]) burst(ctx context.Context, v *view, inputs []scan.Input) 
 		s, key := input.(*store.Part).Segment()
 		t.Segments = append(t.Segments, task.Segment{Key: key, Bytes: s.Bytes, Tail: s.Tail, Rows: s.Rows})
 	}
-	report, err := v.engine.options.Burst.Run(ctx, v.allowance, t, g.addResult)
+	var read atomic.Int64
+	progress, rows := scan.ProgressOf(ctx), scan.RowsOf(inputs...)
+	progress.Add(0, rows)
+	report, err := v.engine.options.Burst.Run(ctx, v.allowance, t, func(result task.Result) error {
+		read.Add(result.RowsRead)
+		progress.Add(result.RowsRead, 0)
+		return g.addResult(result)
+	})
+	progress.Add(rows-read.Load(), 0) // those that were skipped
 	for _, index := range report.Left {
 		left = append(left, inputs[index])
 	}

@@ -90,7 +90,7 @@ func TestAPartialAnswerDoesNotBurstTwice(t *testing.T) {
 		}
 		return runner.Invoke(ctx, payload)
 	}))
-	s.Restart(func(o *node.Options) { o.Engine.ResultCacheBytes = 0 })
+	s.Restart()
 	require.NoError(t, bucket.Store().Delete(t.Context(), bucket.Keys("*/*.segment")[1]))
 	answer := s.Ask(querytest.Totals+"&allow_partial=true", querytest.AllTime(light))
 	assert.Equal(t, 16, answer.Count())

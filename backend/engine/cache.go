@@ -88,9 +88,6 @@ func questionOf(job scan.Job) (q question, ok bool) {
 // so that begins only when a question with a small answer is asked a second time.
 func (v *view) aggregate(ctx context.Context, job scan.Job) (*scan.Partial, scan.Report, error) {
 	cache := v.engine.results
-	if _, far := v.split(job.Inputs); len(far) > 0 {
-		job.SpareBytes = 0
-	}
 	if cache == nil || ctx.Value(noCacheKey{}) != nil {
 		return v.spread(ctx, job)
 	}
@@ -103,6 +100,9 @@ func (v *view) aggregate(ctx context.Context, job scan.Job) (*scan.Partial, scan
 		run, job.SpareBytes = (&reuse{view: v, cache: cache, question: q}).aggregate, 0
 	}
 	partial, report, err := run(ctx, job)
+	if len(report.Failed) > 0 { // the scan that follows is of the same asking
+		return partial, report, err
+	}
 	if err == nil && !partial.IsPruned() && partial.Bytes() <= cache.maxBytes/cachedShare {
 		cache.items.SetIfAbsent(asked, &cachedResult{})
 	} else {

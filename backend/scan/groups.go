@@ -123,18 +123,20 @@ func (g *groups) keyOf(group uint32, breakdown int) uint32 {
 
 // adopt gives the numbers here of some groups of other.
 func (g *groups) adopt(other *groups, theirs []uint32) (ours []uint32) {
-	var pool bufferPool
+	pool := sparePools.Get().(*bufferPool)
+	defer sparePools.Put(pool)
 	memos, found, theirKeys := make([]memo, len(g.keys)), pool.borrow(), pool.borrow()
+	defer pool.giveBack(found, theirKeys)
 	for i, from := range other.keys {
 		memos[i].resetForCodes(from.texts.Len())
 	}
 	ours = make([]uint32, 0, len(theirs))
 	for batch := range slices.Chunk(theirs, column.MaxBlockRows) {
-		numbers, _ := g.find(len(batch), found, &pool, func(breakdown int, out []uint32) error { // nothing here fails
+		numbers, _ := g.find(len(batch), found, pool, func(breakdown int, out []uint32) error { // nothing here fails
 			for i, group := range batch {
 				theirKeys[i] = other.keyOf(group, breakdown)
 			}
-			return memos[breakdown].translate(theirKeys[:len(batch)], out, &pool, func(positions []uint32) error {
+			return memos[breakdown].translate(theirKeys[:len(batch)], out, pool, func(positions []uint32) error {
 				from := other.keys[breakdown]
 				g.replaceByKeys(breakdown, &from.texts.Texts, lookUp(theirKeys[:], positions, positions), func(key uint32) bool { return from.typed[key] })
 				return nil

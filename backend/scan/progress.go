@@ -24,7 +24,10 @@ func ProgressOf(ctx context.Context) *Progress {
 }
 
 // Rows gives the rows that have been passed, and all that there are to pass. Each further pass adds to the total.
-func (p *Progress) Rows() (done, total int64) { return p.done.Load(), p.total.Load() }
+func (p *Progress) Rows() (done, total int64) {
+	total = p.total.Load()
+	return min(p.done.Load(), total), total
+}
 
 // Add notes rows that have been passed, and rows that are to be.
 func (p *Progress) Add(done, total int64) {
