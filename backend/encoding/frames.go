@@ -35,9 +35,12 @@ func appendDistances[T Unsigned](dst []byte, values []T) (_ []byte, isFramed boo
 }
 
 // frame gives each frame's base and then each value's distance above it, with 0 staying 0.
-// It gives nil if a sample of the frames is nearly as wide as the whole.
+// It gives nil if a sample shows that the values are mostly 0, or that frames are nearly as wide as the whole.
 func frame[T Unsigned](values []T) []byte {
 	const sampled = 8 // one frame in so many
+	if len(values) <= FrameLength || values[len(values)/4]|values[len(values)/2]|values[len(values)-1] == 0 {
+		return nil
+	}
 	var greatest T
 	widths, frames := 0, 0
 	for some := range slices.Chunk(values, sampled*FrameLength) {

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// streamAfter rows of one kind earn them blocks of their own. Until then they share the dataset's,
-	// so that span names with an id in them do not make a block each.
-	streamAfter = 32
+	// Rows of one kind earn blocks of their own once there are streamAfter of them, and they are one in streamShare
+	// of all. Until then they share the dataset's, so that rare names, and those with an id in them, make no tiny blocks.
+	streamAfter, streamShare = 32, 1024
 	// stepsPerLock, each of a row or a string, bounds how long a query waits for the writer.
 	stepsPerLock = 128
 
@@ -196,7 +196,7 @@ func (h *Head) chunkFor(d *dataset, key uint64) *chunk {
 		d.streams[key] = s
 		h.bytes += streamBytes
 	}
-	if s.rows++; s.rows <= min(streamAfter, h.blockRows) {
+	if s.rows++; s.open == nil && (s.rows <= min(streamAfter, h.blockRows) || s.rows*streamShare < h.rows) {
 		s = &d.shared
 	}
 	if s.open == nil {
