@@ -7,6 +7,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
@@ -104,10 +105,13 @@ func storedID(v event.Value, column name) string {
 	if v.Kind() == event.Bool || text == "" {
 		return ""
 	}
-	if id := event.IDOf(text, event.IDDigits(builtinNames[column])); strings.Trim(id, "0") != "" {
-		return id
+	if digits := event.IDDigits(builtinNames[column]); len(text) != digits || !encoding.IsHex(text) {
+		text = event.IDOf(text, digits)
 	}
-	return ""
+	if strings.TrimLeft(text, "0") == "" {
+		return ""
+	}
+	return text
 }
 
 // promoteID makes a value the built-in id of a column. A field of that name that is no hex id stays beside it, under a prefix.
@@ -117,8 +121,10 @@ func (f *Flattener) promoteID(column name, v event.Value) string {
 		f.vacate(column)
 		return ""
 	}
-	if _, isHex := event.NormalizeID(v.Text(), len(id)); !isHex {
-		v = event.Value{}
+	if v.Str != id {
+		if _, isHex := event.NormalizeID(v.Text(), len(id)); !isHex {
+			v = event.Value{}
+		}
 	}
 	f.promote(column, event.StringValue(id), v)
 	return id

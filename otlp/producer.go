@@ -1,7 +1,9 @@
 package otlp
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +24,9 @@ type Producer struct {
 	turn     atomic.Uint32
 	encoders sync.Pool
 }
+
+// spansPerTurn take about half a millisecond, after which waiting queries get the core. The runtime would take ten.
+const spansPerTurn = 256
 
 // encoder is the memory that one request uses.
 type encoder struct {
@@ -56,20 +61,27 @@ func (p *Producer) produce(ctx context.Context, flatten func(*Flattener, Emit) S
 		e.writers = append(e.writers, record.NewWriter(p.log.MaxRecordBytes()))
 	}
 	// A trace stays in one partition. For rows without one, partitions take turns by request.
-	turn := int(p.turn.Add(1)) % partitions
+	turn, added, appends := int(p.turn.Add(1))%partitions, 0, 0
 	stats := flatten(e.flattener, func(batch *event.Batch, traceID string) {
 		partition := turn
 		if traceID != "" && partitions > 1 {
 			partition = record.Partition(traceID, partitions)
 		}
 		e.writers[partition].Add(batch, arrival)
+		if added++; added%spansPerTurn == 0 {
+			runtime.Gosched()
+		}
 	})
-	var appends errgroup.Group
+	var others errgroup.Group
+	last := func() error { return nil } // it needs no goroutine of its own
 	for partition, w := range e.writers {
 		if records := w.Finish(arrival); len(records) > 0 {
-			appends.Go(func() error { return p.log.Append(ctx, partition, records) })
+			if appends++; appends > 1 {
+				others.Go(last)
+			}
+			last = func() error { return p.log.Append(ctx, partition, records) }
 		}
 	}
 	p.encoders.Put(e)
-	return stats, appends.Wait()
+	return stats, cmp.Or(last(), others.Wait())
 }

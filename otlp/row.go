@@ -53,7 +53,7 @@ func (f *Flattener) add(column name, v event.Value, level event.Role) {
 		f.row.displaced = append(f.row.displaced, displaced{f.origin.fields[state.inOrigin], f.origin.levels[state.inOrigin]})
 	}
 	f.row.levels = append(f.row.levels, level)
-	// A field that is built aside and then copied stalls the processor, which here is a fifth of the time.
+	// The field is written in place: one that is built aside and then copied stalls the processor.
 	n := len(f.fields)
 	if n == cap(f.fields) {
 		f.fields = slices.Grow(f.fields, 1)
@@ -109,7 +109,12 @@ func (f *Flattener) fieldAt(column name) int {
 	if f.names.states[column].row != f.row.number {
 		return -1
 	}
-	return slices.IndexFunc(f.fields[f.row.start:], func(field event.Field) bool { return field.Name == column })
+	for at := f.row.start; at < len(f.fields); at++ {
+		if f.fields[at].Name == column {
+			return at - f.row.start
+		}
+	}
+	return -1
 }
 
 // vacate displaces the attribute that has a name, if there is one. No other attribute gets the name.

@@ -26,6 +26,15 @@ var nibbles = func() (table [256]byte) {
 	return table
 }()
 
+// IsHex reports whether text has only lower-case hex digits.
+func IsHex(text string) bool {
+	var all byte
+	for i := range len(text) {
+		all |= nibbles[text[i]]
+	}
+	return all != notHex
+}
+
 // AppendTexts appends the texts that lie end to end in data and have the given lengths, which it overwrites.
 func AppendTexts(dst, data []byte, lengths []uint32) []byte {
 	if template := templateOf(data, lengths); template != nil {

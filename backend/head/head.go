@@ -3,6 +3,7 @@ package head
 
 import (
 	"math"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -18,6 +19,8 @@ const (
 	streamAfter, streamShare = 32, 1024
 	// stepsPerLock, each of a row or a string, bounds how long a query waits for the writer.
 	stepsPerLock = 128
+	// stepsPerTurn bounds how long a query waits for the writer's core.
+	stepsPerTurn = 1024
 
 	// denseColumns is how many columns a chunk finds by index. A place for each of the others in every
 	// chunk would take memory in the product of their numbers.
@@ -131,15 +134,14 @@ func (h *Head) add(batch *record.Batch, arrival int64, inFamilies bool) {
 	h.lookUp(batch, arrival)
 	h.places = encoding.Resize(h.places, len(batch.Rows))
 	for i := range batch.Rows {
-		if h.pace(i); inFamilies && batch.Rows[i].Class == event.Span {
+		if h.pace(); inFamilies && batch.Rows[i].Class == event.Span {
 			h.twins.nextFamily()
 		}
 		h.place(batch, int32(i), arrival)
 	}
-	filled := 0
 	for _, c := range h.touched {
-		for at, i := c.Rows, c.firstAdded; at < len(c.seconds); at, i, filled = at+1, h.places[i].next, filled+1 {
-			h.pace(filled)
+		for at, i := c.Rows, c.firstAdded; at < len(c.seconds); at, i = at+1, h.places[i].next {
+			h.pace()
 			h.fill(batch, i, c, int32(at))
 		}
 	}
@@ -154,9 +156,12 @@ func (h *Head) add(batch *record.Batch, arrival int64, inFamilies bool) {
 }
 
 // pace lets waiting readers in between some of the writer's steps.
-func (h *Head) pace(step int) {
-	if step%stepsPerLock == stepsPerLock-1 {
+func (h *Head) pace() {
+	if h.steps++; h.steps%stepsPerLock == 0 {
 		h.mu.Unlock()
+		if h.steps%stepsPerTurn == 0 {
+			runtime.Gosched()
+		}
 		h.mu.Lock()
 	}
 }

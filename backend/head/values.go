@@ -19,6 +19,7 @@ type adding struct {
 	places  []place
 
 	texts column.Texts
+	steps int
 }
 
 // The values that the head gives each row.
@@ -97,7 +98,7 @@ func (h *Head) internUnknown(batch *record.Batch, c *headColumn) {
 			v := &h.values[i]
 			v.code = h.intern(c, v.tag, batch.Fields[i].Str)
 			v.bits = uint64(v.code)
-			h.pace(int(i))
+			h.pace()
 		}
 	}
 	c.unknown = c.unknown[:0]

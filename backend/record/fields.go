@@ -35,10 +35,9 @@ type fieldTable struct {
 }
 
 type slot struct {
-	bits uint64 // of a number; for a string, its end in the table's bytes and its length
-	name uint32
-	// indexAndTag has the tag in its low byte. Only a field whose index fits above it is given a slot.
-	indexAndTag uint32
+	bits        uint64 // of a number; for a string, its end in the table's bytes and its length
+	name        uint32
+	indexAndTag uint32 // the tag is the low byte
 }
 
 // There are about as many slots as the last record had fields, as far as suits a core's cache.
@@ -73,9 +72,7 @@ func (t *fieldTable) appendReferences(dst []uint32, names []string, fields []eve
 			continue
 		}
 		dst = append(dst, uint32(t.count))
-		if bits := t.list(names, f); t.count < 1<<24 {
-			s.bits, s.name, s.indexAndTag = bits, f.Name, uint32(t.count<<8)|uint32(f.Tag)
-		}
+		s.bits, s.name, s.indexAndTag = t.list(names, f), f.Name, uint32(t.count<<8)|uint32(f.Tag)
 		t.count++
 	}
 	return dst

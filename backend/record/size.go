@@ -9,8 +9,8 @@ import (
 // Overhead bounds what a record takes beyond the Size of its rows and the name of their dataset.
 const Overhead = 64
 
-// referenceBytes bounds what it takes to refer to a field. A field takes three bytes or more, so even a record of
-// 24 MiB has no more than 2^23, which leaves a bit of each reference for the headers of their lists.
+// referenceBytes bounds what it takes to refer to a field. With that, a field takes six bytes or more. So a record
+// of up to 48 MiB has at most 2^23, which leaves a bit of each reference for the headers of their lists.
 const referenceBytes = 3
 
 // Bound is quick, and at least what a row or an origin with these fields adds to any record.

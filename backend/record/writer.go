@@ -69,7 +69,7 @@ func (t *table) drain(dst []byte) []byte {
 	return dst
 }
 
-// NewWriter makes records of at most maxBytes.
+// NewWriter makes records of at most maxBytes, which may be up to 48 MiB.
 func NewWriter(maxBytes int) *Writer { return &Writer{maxBytes: maxBytes} }
 
 // Add writes the batch's rows, which share an origin, into one record. By their Size they must fit an empty one.

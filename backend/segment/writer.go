@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/spanieldb/spaniel/backend/column"
@@ -107,6 +108,10 @@ func (w *writer) writeChunk(b []byte) chunk {
 	w.buffer = encoding.AppendChecksum(b, 0)
 	_, _ = w.out.Write(w.buffer)
 	c := chunk{w.offset, len(w.buffer)}
+	const bytesPerTurn = 64 << 10 // after which waiting queries get the core
+	if c.offset/bytesPerTurn != c.end()/bytesPerTurn {
+		runtime.Gosched()
+	}
 	w.offset = c.end()
 	return c
 }

@@ -161,11 +161,11 @@ func decode(r *http.Request, d *decoder, read func(*decoder) error) error {
 	if !isMsgpack {
 		source = transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 	}
-	var buffer bytes.Buffer
-	if _, err := buffer.ReadFrom(source); err != nil {
+	body, err := io.ReadAll(source)
+	if err != nil {
 		return fmt.Errorf("the body cannot be read: %w", err)
 	}
-	body, format := buffer.Bytes(), "JSON"
+	format := "JSON"
 	if isMsgpack {
 		d.reader, format = newMsgpackReader(body), "msgpack"
 	} else {
