@@ -20,7 +20,7 @@ linters:
       # Each layer imports only from itself and those before it. docs/architecture.md lists them.
       rules:
         base:
-          files: ["**/backend/event/**", "**/backend/kernel/**", "**/backend/pattern/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "**/backend/cloud/**", "!$test"]
+          files: ["**/backend/event/**", "**/backend/kernel/**", "**/backend/pattern/**", "**/backend/encoding/**", "**/backend/sketch/**", "**/backend/disk/**", "**/backend/cloud/**", "**/backend/turns/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/spanieldb/spaniel/backend/event
@@ -30,6 +30,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
             - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/turns
           deny: &later
             - {pkg: github.com/spanieldb/spaniel, desc: a package imports only from earlier layers}
             - {pkg: go.opentelemetry.io/collector, desc: storage and query packages import no collector code}
@@ -44,6 +45,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
             - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/turns
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/expr
@@ -61,6 +63,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
             - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/turns
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/expr
@@ -80,6 +83,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
             - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/turns
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/expr
@@ -101,6 +105,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
             - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/turns
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/expr
@@ -126,6 +131,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
             - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/turns
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/expr
@@ -154,6 +160,7 @@ linters:
             - github.com/spanieldb/spaniel/backend/sketch
             - github.com/spanieldb/spaniel/backend/disk
             - github.com/spanieldb/spaniel/backend/cloud
+            - github.com/spanieldb/spaniel/backend/turns
             - github.com/spanieldb/spaniel/backend/blob
             - github.com/spanieldb/spaniel/backend/column
             - github.com/spanieldb/spaniel/backend/expr

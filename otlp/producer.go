@@ -3,7 +3,6 @@ package otlp
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/log"
 	"github.com/spanieldb/spaniel/backend/record"
+	"github.com/spanieldb/spaniel/backend/turns"
 )
 
 // Producer flattens requests and appends them to a log. It is safe for concurrent use.
@@ -25,7 +25,7 @@ type Producer struct {
 	encoders sync.Pool
 }
 
-// spansPerTurn take about half a millisecond, after which waiting queries get the core. The runtime would take ten.
+// spansPerTurn take about half a millisecond.
 const spansPerTurn = 256
 
 // encoder is the memory that one request uses.
@@ -69,7 +69,7 @@ func (p *Producer) produce(ctx context.Context, flatten func(*Flattener, Emit) S
 		}
 		e.writers[partition].Add(batch, arrival)
 		if added++; added%spansPerTurn == 0 {
-			runtime.Gosched()
+			turns.Offer()
 		}
 	})
 	var others errgroup.Group

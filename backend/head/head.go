@@ -3,7 +3,6 @@ package head
 
 import (
 	"math"
-	"runtime"
 	"strings"
 	"sync"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 	"github.com/spanieldb/spaniel/backend/record"
+	"github.com/spanieldb/spaniel/backend/turns"
 )
 
 const (
@@ -160,7 +160,7 @@ func (h *Head) pace() {
 	if h.steps++; h.steps%stepsPerLock == 0 {
 		h.mu.Unlock()
 		if h.steps%stepsPerTurn == 0 {
-			runtime.Gosched()
+			turns.Offer()
 		}
 		h.mu.Lock()
 	}

@@ -6,12 +6,12 @@ import (
 	"encoding/binary"
 	"io"
 	"maps"
-	"runtime"
 	"slices"
 
 	"github.com/spanieldb/spaniel/backend/column"
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/head"
+	"github.com/spanieldb/spaniel/backend/turns"
 )
 
 // Written describes a segment that Write made.
@@ -110,7 +110,7 @@ func (w *writer) writeChunk(b []byte) chunk {
 	c := chunk{w.offset, len(w.buffer)}
 	const bytesPerTurn = 64 << 10 // after which waiting queries get the core
 	if c.offset/bytesPerTurn != c.end()/bytesPerTurn {
-		runtime.Gosched()
+		turns.Offer()
 	}
 	w.offset = c.end()
 	return c

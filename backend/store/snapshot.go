@@ -18,6 +18,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/head"
 	"github.com/spanieldb/spaniel/backend/manifest"
 	"github.com/spanieldb/spaniel/backend/segment"
+	"github.com/spanieldb/spaniel/backend/turns"
 )
 
 // Tier is where a part's rows are read from.
@@ -50,6 +51,7 @@ type Part struct {
 
 // Snapshot gives the partition's rows as they are now.
 func (p *Partition) Snapshot() *Snapshot {
+	turns.Begin()
 	v, heads := p.hold()
 	s := &Snapshot{partition: p, version: v, Parts: make([]Part, 0, len(v.files)+len(heads))}
 	for _, f := range v.files {
@@ -64,7 +66,10 @@ func (p *Partition) Snapshot() *Snapshot {
 }
 
 // Release ends the use of the snapshot. It is called once.
-func (s *Snapshot) Release() { s.partition.release(s.version) }
+func (s *Snapshot) Release() {
+	s.partition.release(s.version)
+	turns.End()
+}
 
 // Gaps lists what the snapshot lacks. The caller must not change the list.
 func (s *Snapshot) Gaps() []manifest.Gap { return s.version.Gaps }
