@@ -86,7 +86,7 @@ var spanKinds = []string{"unspecified", "internal", "server", "client", "produce
 // With event.Hidden before it, it also names the column that keeps an attribute for rebuilding.
 var prefixes = [...]string{event.Own: "attribute.", event.Scope: "scope.", event.Resource: "resource."}
 
-const guessBits = 12
+const guessBits = 11
 
 // nameTable numbers column names, and tracks which of them the open row and its origin have.
 type nameTable struct {
@@ -94,7 +94,9 @@ type nameTable struct {
 	indexOf map[string]name
 	states  []nameState
 	// guesses has the name that last had a key's length, middle and end.
-	guesses [1 << guessBits]name
+	guesses [1 << guessBits]uint16
+	// spelled has the text of the latest names side by side, so that comparing with them touches little memory.
+	spelled []byte
 }
 
 type nameState struct {
@@ -121,11 +123,11 @@ func (t *nameTable) guess(column string) (index name, ok bool) {
 		sketch += uint64(b[0])<<8 | uint64(b[len(b)/2])<<16 | uint64(b[len(b)-1])<<24
 	}
 	guess := &t.guesses[sketch*0x9e3779b97f4a7c15>>(64-guessBits)]
-	if index = *guess; t.list[index] != column {
+	if index = name(*guess); t.list[index] != column {
 		if index, ok = t.indexOf[column]; !ok {
 			return 0, false
 		}
-		*guess = index
+		*guess = uint16(index)
 	}
 	return index, !event.IsHidden(column)
 }
@@ -133,7 +135,12 @@ func (t *nameTable) guess(column string) (index name, ok bool) {
 func (t *nameTable) index(column string) name {
 	index, ok := t.indexOf[column]
 	if !ok {
-		index = name(len(t.list))
+		const slabBytes = 4096
+		if len(t.spelled)+len(column) > cap(t.spelled) {
+			t.spelled = make([]byte, 0, max(slabBytes, len(column)))
+		}
+		t.spelled = append(t.spelled, column...)
+		index, column = name(len(t.list)), encoding.AsString(t.spelled[len(t.spelled)-len(column):])
 		t.indexOf[column], t.list = index, append(t.list, column)
 		t.states = append(t.states, nameState{hash: xxh3.HashString(column) | 1})
 	}

@@ -93,6 +93,10 @@ func (r *Reader) Varint() int64 {
 
 // AtMost reads an unsigned varint that may not exceed limit.
 func (r *Reader) AtMost(limit int) int {
+	if b := r.rest; len(b) > 1 && b[0] < 0x80 && int(b[0]) <= limit {
+		r.rest = b[1:]
+		return int(b[0])
+	}
 	v := r.Uvarint()
 	if limit < 0 || v > uint64(limit) {
 		r.Fail("a count or index is out of range")

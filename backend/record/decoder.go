@@ -16,7 +16,7 @@ type Decoder struct {
 	fields []byte
 }
 
-// Decode gives a record's rows, which are valid until it changes or the next call, and the time at which they arrived.
+// Decode gives a record's rows, which are valid until the record changes or the next call, and the time at which they arrived.
 // Its errors wrap encoding.ErrCorrupt or encoding.ErrVersion.
 func (d *Decoder) Decode(record []byte) (batch *Batch, arrival time.Time, err error) {
 	r, err := format.Open(record)
@@ -24,10 +24,10 @@ func (d *Decoder) Decode(record []byte) (batch *Batch, arrival time.Time, err er
 		return nil, arrival, err
 	}
 	arrival, batch = time.UnixMilli(r.Varint()), &d.batch
-	if d.decompress(r); r.Err() != nil {
+	fields := encoding.NewReader(d.plainFields(r))
+	if r.Err() != nil {
 		return nil, arrival, r.Err()
 	}
-	fields := encoding.NewReader(d.fields)
 	if batch.readFields(fields); fields.Err() != nil {
 		return nil, arrival, fields.Err()
 	}
@@ -39,14 +39,18 @@ func (d *Decoder) Decode(record []byte) (batch *Batch, arrival time.Time, err er
 // snappyMaxRatio bounds what a length in damaged input can make us allocate.
 const snappyMaxRatio = 32
 
-func (d *Decoder) decompress(r *encoding.Reader) {
-	stored := r.Bytes(r.Count())
+func (d *Decoder) plainFields(r *encoding.Reader) []byte {
+	form, stored := r.AtMost(snappyFields), r.Bytes(r.Count())
+	if form == plainFields {
+		return stored
+	}
 	size, err := s2.DecodedLen(stored)
 	if err != nil || size > snappyMaxRatio*len(stored) {
 		r.Fail("a Snappy block has a bad length")
 	} else if d.fields, err = s2.Decode(encoding.Resize(d.fields, size), stored); err != nil {
 		r.Fail("bad Snappy block")
 	}
+	return d.fields
 }
 
 func (b *Batch) readReferences(r *encoding.Reader) {

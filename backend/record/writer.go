@@ -13,7 +13,7 @@ import (
 	"github.com/spanieldb/spaniel/backend/event"
 )
 
-var format = encoding.Format{Magic: "SPRC", Version: 2}
+var format = encoding.Format{Magic: "SPRC", Version: 3}
 
 const (
 	// targetBytes of rows close a record. They are enough to compress well and few enough to apply quickly.
@@ -21,8 +21,16 @@ const (
 	// So do these, which take far more room in a head than here: a head's size is checked only between records.
 	// One origin never has targetNames. targetValues counts an origin's fields for each of its rows.
 	targetNames, targetOrigins, targetValues = 8192, 1024, 4 << 20
+	// compressedFrom is the bytes of fields for each row at which they are compressed. Fewer are mostly ids and numbers.
+	compressedFrom = 128
 	// hasFingerprint is set in a row's class byte.
 	hasFingerprint = 0x80
+)
+
+// How a record's names and fields are stored.
+const (
+	plainFields = iota
+	snappyFields
 )
 
 // Writer packs rows into records. All calls between two of Finish must pass the same batch,
@@ -130,8 +138,13 @@ func (w *Writer) closeRecord(arrival time.Time) {
 	w.body = w.fields.drain(w.body[:0])
 	record := binary.AppendVarint(format.Append(w.fields.bytes), arrival.UnixMilli())
 	references := slices.Insert(w.ofRows, 0, w.ofOrigins...)
-	w.compressed = s2.EncodeSnappy(w.compressed[:cap(w.compressed)], w.body)
-	record = encoding.AppendCount(encoding.AppendText(record, encoding.AsString(w.compressed)), len(references))
+	if len(w.body) < compressedFrom*w.rowCount {
+		record = encoding.AppendText(append(record, plainFields), encoding.AsString(w.body))
+	} else {
+		w.compressed = s2.EncodeSnappy(w.compressed[:cap(w.compressed)], w.body)
+		record = encoding.AppendText(append(record, snappyFields), encoding.AsString(w.compressed))
+	}
+	record = encoding.AppendCount(record, len(references))
 	for some := range slices.Chunk(references, encoding.MaxPacked) {
 		record = encoding.AppendPacked(record, some)
 	}

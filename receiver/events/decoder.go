@@ -38,9 +38,7 @@ type decoder struct {
 	reader
 	now     pcommon.Timestamp
 	records plog.LogRecordSlice
-	// keys has a copy of each key. The exporter remembers names, which would otherwise keep the body alive.
-	keys   map[string]string
-	values int
+	values  int
 
 	// The event being read.
 	start   int
@@ -150,21 +148,10 @@ func (d *decoder) readFields(record plog.LogRecord) {
 func (d *decoder) readMembers(members *xpdata.MapBuilder, into pcommon.Map, depth int) {
 	for d.more() {
 		if key := d.text(); !d.skipsValue(depth) {
-			d.readValue(members.AppendEmpty(d.intern(key)), depth)
+			d.readValue(members.AppendEmpty(key), depth)
 		}
 	}
 	members.UnsafeIntoMap(into)
-}
-
-func (d *decoder) intern(key string) string {
-	const maxKeys = 1 << 14
-	own, known := d.keys[key]
-	if !known {
-		if own = strings.Clone(key); len(d.keys) < maxKeys {
-			d.keys[own] = own
-		}
-	}
-	return own
 }
 
 // skipsValue skips the next value if its event is refused, so that it takes no more memory.

@@ -121,7 +121,7 @@ func (in Intake) take(r *http.Request, read func(*decoder) error) error {
 	defer body.leave()
 	r.Body = body
 	logs, records := otlp.NewEvents(dataset)
-	if err := decode(r, &decoder{now: pcommon.NewTimestampFromTime(in.Now()), records: records, keys: map[string]string{}}, read); err != nil {
+	if err := decode(r, &decoder{now: pcommon.NewTimestampFromTime(in.Now()), records: records}, read); err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.As(err, new(*api.Problem)) {
 			return err
 		}
