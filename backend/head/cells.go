@@ -99,12 +99,19 @@ func (s *cells) widen(bits uint64) {
 	}
 }
 
+// cellsPerSlab are allocated together. One by one, they would lie scattered among the garbage of requests.
+const cellsPerSlab = 128
+
 // findCells gives a chunk's cells for a value that c.cells has none for. If they are new, it is to be their first.
 func (h *Head) findCells(c *chunk, v *value) *cells {
 	if s := c.rareCells[v.column]; s != nil {
 		return s
 	}
-	s := &cells{
+	if len(h.spareCells) == 0 {
+		h.spareCells = make([]cells, cellsPerSlab)
+	}
+	s := &h.spareCells[0]
+	h.spareCells, *s = h.spareCells[1:], cells{
 		form: column.Constant, kinds: 1 << v.tag.Kind(), tag: v.tag, isNumber: v.isNumber,
 		code: h.codeOf(v), least: v.bits, greatest: v.bits, chunk: c.index,
 	}

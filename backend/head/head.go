@@ -36,16 +36,17 @@ const (
 
 // Head is rows in memory. One goroutine adds to it while any number take snapshots.
 type Head struct {
-	mu        sync.RWMutex
-	blockRows int
-	columns   map[string]*headColumn
-	numbered  []*headColumn // by index
-	datasets  map[string]*dataset
-	chunks    []*chunk
-	touched   []*chunk // those with rows that are not yet visible
-	twins     twins
-	rows      int
-	bytes     int
+	mu         sync.RWMutex
+	blockRows  int
+	columns    map[string]*headColumn
+	numbered   []*headColumn // by index
+	datasets   map[string]*dataset
+	chunks     []*chunk
+	touched    []*chunk // those with rows that are not yet visible
+	spareCells []cells
+	twins      twins
+	rows       int
+	bytes      int
 
 	adding
 }
