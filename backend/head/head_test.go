@@ -36,3 +36,28 @@ func TestDatasetsWithColumnsOfTheirOwnTakeMemoryInProportion(t *testing.T) {
 	require.NoError(t, c.Read(1999, &v))
 	assert.Equal(t, []uint64{1999, 2000}, v.Bits)
 }
+
+func TestOnlyCommonNamesGetBlocksOfTheirOwn(t *testing.T) {
+	const rareNames, rowsOfEach = 2000, 50
+	h := head.New(column.MaxBlockRows)
+	for range rowsOfEach {
+		batch := &event.Batch{Names: []string{event.Name}, Origins: []event.Origin{{}}}
+		for i := range rareNames {
+			for _, name := range []string{fmt.Sprint("rare ", i), "common"} {
+				batch.Rows = append(batch.Rows, event.Row{Fields: []event.Field{{Value: event.StringValue(name)}}})
+			}
+		}
+		h.Add(batch, 0)
+	}
+	rows := h.Snapshot()
+	names, err := rows.Column(event.Name)
+	require.NoError(t, err)
+	apart := 0
+	for _, part := range names.Parts {
+		if part.Form == column.Constant {
+			apart += rows.Blocks()[part.Block].Rows
+		}
+	}
+	assert.InDelta(t, rareNames*rowsOfEach, apart, 100)
+	assert.Less(t, len(rows.Blocks()), 30)
+}
