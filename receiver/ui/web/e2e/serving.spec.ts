@@ -41,16 +41,17 @@ test("the UI works behind a path prefix", async ({ page, spaniel }) => {
   }
 });
 
-test.describe("with auth", () => {
-  test.use({
-    config: JSON.stringify({
-      extensions: { bearertokenauth: { token: "secret" } },
-      receivers: { spaniel_query: { auth: { authenticator: "bearertokenauth" } } },
-      service: { extensions: ["spaniel_storage", "bearertokenauth"] },
-    }),
+const guardedBy = (authenticator: string, settings: object): string =>
+  JSON.stringify({
+    extensions: { [authenticator]: settings },
+    receivers: { spaniel_query: { auth: { authenticator } } },
+    service: { extensions: ["spaniel_storage", authenticator] },
   });
 
-  test("the UI asks for the token, and then shows the view that was linked to", async ({ page }) => {
+test.describe("with a token", () => {
+  test.use({ config: guardedBy("bearertokenauth", { token: "secret" }) });
+
+  test("the UI asks for it, and then shows the view that was linked to", async ({ page }) => {
     await page.goto("#/history");
     await page.getByLabel("Token or password").fill("wrong");
     await page.keyboard.press("Enter");
@@ -58,6 +59,19 @@ test.describe("with auth", () => {
     await page.getByLabel("Token or password").fill("secret");
     await page.keyboard.press("Enter");
     await expect(page.getByText("No queries yet")).toBeVisible();
+  });
+});
+
+test.describe("with users", () => {
+  test.use({ config: guardedBy("basicauth", { htpasswd: { inline: "on-call:sécret" } }) });
+
+  test("the history says who asked", async ({ page }) => {
+    await page.goto("#/query");
+    await page.getByLabel("User").fill("on-call");
+    await page.getByLabel("Token or password").fill("sécret");
+    await Promise.all([page.waitForResponse("**/1/history/*"), page.keyboard.press("Enter")]);
+    await page.getByRole("link", { name: "History" }).click();
+    await expect(tableRows(page, "History")).toHaveText([/by on-call$/]);
   });
 });
 
