@@ -84,18 +84,20 @@ func questionOf(job scan.Job) (q question, ok bool) {
 	return sha256.Sum256(text), err == nil
 }
 
-// aggregate gives the Partial of a job, wherever its inputs are. Keeping results by segment takes time,
+type aggregator func(context.Context, scan.Job) (*scan.Partial, scan.Report, error)
+
+// aggregate gives the Partial of a job: from the cache and what that lacks, or else from run. Keeping results by segment takes time,
 // so that begins only when a question with a small answer is asked a second time.
-func (v *view) aggregate(ctx context.Context, job scan.Job) (*scan.Partial, scan.Report, error) {
+func (v *view) aggregate(ctx context.Context, job scan.Job, run aggregator) (*scan.Partial, scan.Report, error) {
 	cache := v.engine.results
 	if cache == nil || ctx.Value(noCacheKey{}) != nil {
-		return v.spread(ctx, job)
+		return run(ctx, job)
 	}
 	q, cacheable := questionOf(job)
 	if !cacheable {
-		return v.spread(ctx, job)
+		return run(ctx, job)
 	}
-	run, asked := v.spread, cacheKey{question: q}
+	asked := cacheKey{question: q}
 	if _, again := cache.items.GetIfPresent(asked); again {
 		run, job.SpareBytes = (&reuse{view: v, cache: cache, question: q}).aggregate, 0
 	}
@@ -103,7 +105,7 @@ func (v *view) aggregate(ctx context.Context, job scan.Job) (*scan.Partial, scan
 	if len(report.Failed) > 0 { // the scan that follows is of the same asking
 		return partial, report, err
 	}
-	if err == nil && !partial.IsPruned() && partial.Bytes() <= cache.maxBytes/cachedShare {
+	if err == nil && !partial.IsPruned() && wholeBytes(partial, job.Plan) <= cache.maxBytes/cachedShare {
 		cache.items.SetIfAbsent(asked, &cachedResult{})
 	} else {
 		cache.items.Invalidate(asked)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strconv"
 	"testing"
 
@@ -67,4 +68,29 @@ func TestLeavingOutGroupsChangesNoResult(t *testing.T) {
 		}
 		require.Greater(t, pruned, 24)
 	}
+}
+
+func TestRankingFirstChangesNoResult(t *testing.T) {
+	s := querytest.Start(t)
+	sendUsers(s, rand.New(rand.NewPCG(1, 2)), true)
+	ask := func(limit int) (data map[string]any, rowsRead int) {
+		status, body := s.Do(http.MethodPost, "/1/query/shop?totals=true", fmt.Sprintf(`{"start_time":%d,"time_range":60,"granularity":30,"limit":%d,
+			"breakdowns":["user"],"havings":[{"calculate_op":"MAX","column":"debt","op":"<","value":-20}],"calculations":[{"op":"COUNT"},
+			{"op":"MAX","column":"debt"},{"op":"P50","column":"amount"},{"op":"COUNT_DISTINCT","column":"debt"}]}`, querytest.Epoch, limit))
+		require.Equal(t, http.StatusOK, status, body)
+		var reply struct {
+			Data  map[string]any
+			Stats struct {
+				RowsRead int `json:"rows_read"`
+			}
+		}
+		require.NoError(t, json.Unmarshal([]byte(body), &reply))
+		return reply.Data, reply.Stats.RowsRead
+	}
+	want, once := ask(2000)
+	got, twice := ask(5)
+	require.Equal(t, 2*once, twice)
+	require.Equal(t, want["results"].([]any)[:5], got["results"])
+	require.Equal(t, want["series"].([]any)[:5], got["series"])
+	require.Equal(t, want["total_by_aggregate"], got["total_by_aggregate"])
 }

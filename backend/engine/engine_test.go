@@ -21,8 +21,8 @@ import (
 
 const (
 	light = `"limit":1`
-	// heavy needs some tens of MiB over heavySpans.
-	heavy      = `"breakdowns":["n"],"calculations":[{"op":"HEATMAP","column":"n"},{"op":"HEATMAP","column":"duration_ms"}],"limit":1`
+	// heavy needs some tens of MiB over heavySpans. It is ordered by its percentile, so every group gets every calculation.
+	heavy      = `"breakdowns":["n"],"calculations":[{"op":"HEATMAP","column":"n"},{"op":"HEATMAP","column":"duration_ms"},{"op":"P50","column":"n"}],"limit":1`
 	heavySpans = 20_000
 )
 

@@ -75,7 +75,7 @@ func (v *view) scanReach(ctx context.Context, plan *query.Plan, passes func(scan
 func (p *Period) compute(ctx context.Context, v *view, job scan.Job) (scan.Report, error) {
 	const spareShare = 8 // of the query's memory, as its inverse
 	job.SpareBytes = int(v.budget.limit / spareShare)
-	all, report, err := v.aggregate(ctx, job)
+	all, report, err := v.aggregate(ctx, job, v.rankOrSpread)
 	if err != nil || len(report.Failed) > 0 {
 		return report, err
 	}
@@ -88,12 +88,18 @@ func (p *Period) compute(ctx context.Context, v *view, job scan.Job) (scan.Repor
 		return report, err
 	}
 	*p = Period{Totals: Table{totals, chosen}}
-	source := Table{all, chosen}
-	if options := job.Plan.Options; !all.HasSeries() && (len(chosen) > 0 || options.Totals) {
+	source, onlyRanks := Table{all, chosen}, all.Plan() != job.Plan
+	if options := job.Plan.Options; onlyRanks || !all.HasSeries() && (len(chosen) > 0 || options.Totals) {
 		var second scan.Report
 		job.Only, source.Chosen = totals.Select(chosen)
-		source.Partial, second, err = v.aggregate(ctx, job)
+		source.Partial, second, err = v.aggregate(ctx, job, v.spread)
 		if report.Add(second); err != nil || len(report.Failed) > 0 {
+			return report, err
+		}
+	}
+	if onlyRanks {
+		p.Totals.Chosen = source.Chosen
+		if p.Totals.Partial, err = source.Totals(job.Budget); err != nil {
 			return report, err
 		}
 	}
@@ -136,7 +142,7 @@ func (r *Result) compare(ctx context.Context, v *view, plan *query.Plan) error {
 			return scan.Report{}, err
 		}
 		job.Only = only
-		earlier, report, err := v.aggregate(ctx, job)
+		earlier, report, err := v.aggregate(ctx, job, v.spread)
 		if err != nil || len(report.Failed) > 0 {
 			return report, err
 		}

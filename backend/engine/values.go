@@ -26,7 +26,7 @@ func (e *Engine) Values(ctx context.Context, plan *query.Plan, allowPartial bool
 		parts, counted := byTime(job.Inputs, plan.Grid, false), 0
 		for size := len(v.snapshots) + 1; s.Partial == nil || size > 0 && counted < len(parts); {
 			job.Inputs = parts[counted:min(counted+size, len(parts))]
-			found, more, err := v.aggregate(ctx, job)
+			found, more, err := v.aggregate(ctx, job, v.spread)
 			if report.Add(more); err == nil && s.Partial != nil {
 				err = s.Merge(found, job.Budget)
 			} else {

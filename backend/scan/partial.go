@@ -57,6 +57,9 @@ func (p *Partial) Select(wanted []Group) (only []byte, numbers []Group) {
 // Bytes is the memory in use.
 func (p *Partial) Bytes() int { return p.groups.bytes() + p.cells.bytes() }
 
+// Plan is the one that the Partial was made for.
+func (p *Partial) Plan() *query.Plan { return p.plan }
+
 // IsPruned reports whether groups that cannot be among the plan's first may lack rows, as Job.SpareBytes allows.
 func (p *Partial) IsPruned() bool { return p.pruned }
 

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/spanieldb/spaniel/backend/column"
+	"github.com/spanieldb/spaniel/backend/event"
+	"github.com/spanieldb/spaniel/backend/query"
+	"github.com/spanieldb/spaniel/backend/scan"
+	"github.com/spanieldb/spaniel/backend/store"
+)
+
+// A series, a percentile or a distinct count for each of very many groups takes longer than a second pass does.
+// So where they play no part in choosing the groups, the first pass does without them.
+
+// rankOrSpread is spread, or else gives the Partial of a plan that is enough to choose the job's groups.
+func (v *view) rankOrSpread(ctx context.Context, job scan.Job) (*scan.Partial, scan.Report, error) {
+	if ranking := v.rankingPlan(ctx, job); ranking != nil {
+		job.Plan = ranking
+		return scan.Aggregate(ctx, job)
+	}
+	return v.spread(ctx, job)
+}
+
+// wholeBytes estimates the memory that a Partial would take for a plan, if its own only ranks.
+func wholeBytes(p *scan.Partial, plan *query.Plan) int {
+	const sketchToCount = 16
+	if p.Plan() == plan {
+		return p.Bytes()
+	}
+	return p.Bytes() * max(plan.Grid.Buckets(), sketchToCount)
+}
+
+// rankingPlan gives the job's plan with only what its orders and havings need, or nil unless that is likely to save time.
+func (v *view) rankingPlan(ctx context.Context, job scan.Job) *query.Plan {
+	plan := *job.Plan
+	if _, far := v.split(job.Inputs); len(far) > 0 || len(plan.Formulas) > 0 || job.Related != nil || plan.HasRates() || plan.DependsOnRange() {
+		return nil
+	}
+	plan.Calculations = slices.Repeat([]query.Calculation{{Op: query.Count}}, len(plan.Calculations))
+	for _, o := range plan.Orders {
+		if !o.ByBreakdown {
+			plan.Calculations[o.Index] = job.Plan.Calculations[o.Index]
+		}
+	}
+	for _, h := range plan.Havings {
+		plan.Calculations[h.Output] = job.Plan.Calculations[h.Output]
+	}
+	const leastGroups, groupsPerWanted = 1024, 32
+	saves := plan.Grid.Buckets() > 1 || slices.ContainsFunc(job.Plan.Calculations, isSketched) && !slices.ContainsFunc(plan.Calculations, isSketched)
+	if !saves || mostGroups(ctx, job) < max(leastGroups, groupsPerWanted*float64(plan.Limit)) {
+		return nil
+	}
+	plan.Grid.Step, plan.Options.Series, plan.Options.Totals, plan.Options.Other = 0, false, false, false
+	return &plan
+}
+
+func isSketched(c query.Calculation) bool {
+	return c.Op == query.Percentile || c.Op == query.CountDistinct || c.Op == query.Heatmap
+}
+
+// mostGroups estimates how many groups the largest of the node's own parts can have. If that cannot be read, the scan will say so.
+func mostGroups(ctx context.Context, job scan.Job) float64 {
+	var largest *store.Part
+	rows := 0
+	for _, input := range job.Inputs {
+		if part := input.(*store.Part); part.Tier() != store.InS3 && part.Rows() > rows {
+			largest, rows = part, part.Rows()
+		}
+	}
+	if largest == nil || len(job.Plan.Breakdowns) == 0 {
+		return 0
+	}
+	source, done, err := largest.Open(ctx, job.Budget.Charge)
+	if err != nil {
+		return 0
+	}
+	defer done()
+	groups := 1.0
+	for _, name := range job.Plan.Breakdowns {
+		if c, _ := source.Column(query.Unescape(name)); c != nil {
+			// Columns are seldom independent, as the name shows the service, so each further one counts for less.
+			values := mostValues(c)
+			groups = max(groups, values) * math.Sqrt(min(groups, values))
+		}
+	}
+	return groups
+}
+
+func mostValues(c *column.Column) float64 {
+	values := float64(c.Dictionary.Len())
+	for _, part := range c.Parts {
+		if part.Form == column.Numbers && part.Tag.Kind() == event.Int {
+			values = max(values, float64(part.Max-part.Min))
+		} else if part.Form == column.Numbers {
+			values = max(values, column.MaxBlockRows)
+		}
+	}
+	return max(values, 1)
+}
