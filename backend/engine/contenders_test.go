@@ -87,7 +87,7 @@ func TestRankingFirstChangesNoResult(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(body), &reply))
 		return reply.Data, reply.Stats.RowsRead
 	}
-	want, once := ask(2000)
+	want, once := ask(1000)
 	got, twice := ask(5)
 	require.Equal(t, 2*once, twice)
 	require.Equal(t, want["results"].([]any)[:5], got["results"])
