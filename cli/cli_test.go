@@ -36,6 +36,8 @@ func TestWrongCommandLinesNameTheCauseAndSendNothing(t *testing.T) {
 		"unknown flag: --wher":           {"query", "--wher", "x"},
 		`"1s" is not a number`:           {"query", "-w", "duration_ms > 1s"},
 		"takes one condition":            {"query", "-w", "a = 1 AND b = 2"},
+		`2": takes one condition`:        {"query", "-w", "a in x,y AND b = 2"},
+		`'y'": takes one condition`:      {"query", "-w", "a in ('x') or b = 'y'"},
 		"exists and does-not-exist":      {"query", "-w", "a = null"},
 		`--where "error": must be`:       {"query", "-w", "error"},
 		`--calc "P99(a": must be`:        {"query", "-c", "P99(a"},

@@ -34,6 +34,7 @@ func TestFlagsMakeTheQueryThatTheySay(t *testing.T) {
 		{"2.10 1", []string{"-g", "version", "-w", "version == 2.10"}},
 		{`"" null 1`, []string{"-g", `version,"odd, key"`, "-w", `version = ""`}},
 		{"1", []string{"-w", `"odd, key" in ("x, y", z)`}},
+		{"2", []string{"-w", `name in a, "b or c"`}},
 		{"1", []string{"-w", "name = b c", "-w", "ok = false"}},
 		{"2", []string{"-w", "ok does-not-exist", "-w", "ms > 1e2", "--any"}},
 		{"1", []string{"-w", `name =~ ^\w\s`}},
@@ -94,4 +95,14 @@ z",0.000000125,2
 1970-01-01T00:00:01.000000000Z,'@d,'=1+1,,-9007199254740993,1
 `, f.must("", "query", "--start=0", "--csv", "--rows"))
 	assert.Equal(t, "b,COUNT\n", f.must("", "query", "--csv", "-g", "b"))
+}
+
+func TestTimeFlagsMeanWhatTheySay(t *testing.T) {
+	f := start(t)
+	printed := func(spec string, flags ...string) string {
+		return f.must(spec, append([]string{"query", "-", "--print-spec"}, flags...)...)
+	}
+	assert.JSONEq(t, `{"time_range": 60, "end_time": 900}`, printed(`{"time_range": 60}`, "--end=900"))
+	assert.JSONEq(t, `{"start_time": 5, "end_time": 900}`, printed(`{"start_time": 5, "time_range": 60}`, "--end=900"))
+	assert.JSONEq(t, printed("{}", "--end=2026-01-02"), printed("{}", "--end=20260102"))
 }

@@ -109,10 +109,12 @@ func (s Specification) narrow(filters []object, anyOne bool) {
 }
 
 func (f *Flags) applyTimes(spec Specification, now time.Time) error {
-	if cmp.Or(f.Since, f.Start, f.End) != "" {
+	if cmp.Or(f.Since, f.Start) != "" {
 		delete(spec, "time_range")
 		delete(spec, "start_time")
 		delete(spec, "end_time")
+	} else if f.End != "" && spec["start_time"] != nil {
+		delete(spec, "time_range") // which gave the end
 	}
 	end := f.End
 	if f.Start != "" && f.Since == "" {

@@ -25,6 +25,7 @@ var (
 	conditionPattern = regexp.MustCompile(`(?s)^("[^"]*"|'[^']*'|[^\s=!<>(]+(?:\([^)]*\))?)(?:\s*([=!<>~]+)|\s+([A-Za-z-]+)(?:\s|$))\s*(.*)$`)
 	itemPattern      = regexp.MustCompile(`^\s*("[^"]*"|'[^']*'|[^,]*?)\s*(,|$)`)
 	joinedPattern    = regexp.MustCompile(`(?i)\s(and|or|&&|\|\|)\s`)
+	quotedPattern    = regexp.MustCompile(`((?:^|[,(\[])\s*)(?:"[^"]*"|'[^']*')`) // an item of a list
 	orderPattern     = regexp.MustCompile(`(?is)^(-?)(.+?)(?:[\s:]+(asc|desc)(?:ending)?)?$`)
 	daysPattern      = regexp.MustCompile(`^(\d+(?:\.\d+)?)([dw])(.*)$`)
 
@@ -105,6 +106,8 @@ func parseFilter(text string) (filter object, err error) {
 	value, quoted := unquoted(operand)
 	switch {
 	case operand == "":
+	case !quoted && joinedPattern.MatchString(quotedPattern.ReplaceAllString(operand, `$1""`)):
+		err = errors.New("takes one condition: repeat the flag for more, or put the value in quotes")
 	case op == "in" || op == "not-in":
 		if enclosed := operand[:1] + operand[len(operand)-1:]; enclosed == "()" || enclosed == "[]" {
 			operand = operand[1 : len(operand)-1]
@@ -112,8 +115,6 @@ func parseFilter(text string) (filter object, err error) {
 		filter["value"] = names(operand)
 	case quoted:
 		filter["value"] = value
-	case joinedPattern.MatchString(value):
-		err = errors.New("takes one condition: repeat the flag for more, or put the value in quotes")
 	case value == "null":
 		err = errors.New(`null is asked for with exists and does-not-exist; for the text, put it in quotes`)
 	case op[0] == '<' || op[0] == '>':
@@ -181,9 +182,11 @@ func parseSeconds(text string) (int64, error) {
 
 // parseMoment reads a time as seconds since 1970. One without a zone is in that of now.
 func parseMoment(text string, now time.Time) (int64, error) {
-	const secondDigits = 11
+	const secondDigits, compactDate = 11, "20060102"
 	if text == "now" {
 		return now.Unix() + 1, nil // with the current second
+	} else if day, err := time.ParseInLocation(compactDate, text, now.Location()); err == nil {
+		return day.Unix(), nil
 	} else if seconds, err := strconv.ParseUint(text, 10, 64); err == nil && len(text) <= secondDigits {
 		return int64(seconds), nil
 	} else if ago, err := parseSeconds(strings.TrimPrefix(text, "-")); err == nil {
