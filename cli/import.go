@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -99,6 +100,7 @@ func findFiles(command *cobra.Command, paths []string) (files []importer.File, t
 		paths = []string{standardInput}
 	}
 	sized := !slices.Contains(paths, standardInput)
+	bySize := map[int64][]os.FileInfo{}
 	for _, path := range paths {
 		if path == standardInput {
 			files = append(files, importer.File{Name: "stdin", Dataset: "events", Open: func() (io.ReadCloser, error) { return io.NopCloser(command.InOrStdin()), nil }})
@@ -109,8 +111,15 @@ func findFiles(command *cobra.Command, paths []string) (files []importer.File, t
 			return nil, 0, fmt.Errorf("nothing was imported: %w", err)
 		} else if info.IsDir() {
 			return nil, 0, usagef("%s is a folder; name its files, as in %s", path, filepath.Join(path, "*.json"))
+		} else if slices.ContainsFunc(bySize[info.Size()], func(other os.FileInfo) bool { return info.Mode().IsRegular() && os.SameFile(info, other) }) {
+			warn(command, "%s is a file that was named before, and is imported once.", path)
+			continue
 		}
-		name := strings.TrimSuffix(filepath.Base(path), ".gz")
+		bySize[info.Size()] = append(bySize[info.Size()], info)
+		name := filepath.Base(path)
+		if extension := filepath.Ext(name); strings.EqualFold(extension, ".gz") {
+			name = strings.TrimSuffix(name, extension)
+		}
 		dataset := cmp.Or(strings.TrimSuffix(name, filepath.Ext(name)), name)
 		files = append(files, importer.File{Name: path, Dataset: dataset, Open: func() (io.ReadCloser, error) { return os.Open(path) }})
 		totalBytes, sized = totalBytes+info.Size(), sized && info.Mode().IsRegular()
@@ -133,7 +142,19 @@ func printImported(out io.Writer, result importer.Result, home string) {
 		fmt.Fprintf(out, "%v had no time. Look for those at the start of 1970.\n", result.Untimed)
 	}
 	start, end := int64(result.Times.First/1e9), int64(result.Times.Last/1e9)+1
-	fmt.Fprintf(out, "From %s to %s:\n%s#/query?start=%d&end=%d\n", formatSecond(start), formatSecond(end), home, start, end)
+	fmt.Fprintf(out, "From %s to %s:\n%s#/query?start=%d&end=%d%s\n", formatSecond(start), formatSecond(end), home, start, end, viewOf(result))
+}
+
+// viewOf gives the parameters that make the query page show what was imported. Without any, it shows only spans.
+func viewOf(result importer.Result) string {
+	if result.Imported[importer.Spans] > 0 {
+		return ""
+	}
+	view := url.Values{"q": {"{}"}, "tab": {"rows"}}
+	if result.Imported[importer.Logs] == 0 && len(result.Datasets) == 1 {
+		view.Set("dataset", result.Datasets[0])
+	}
+	return "&" + view.Encode()
 }
 
 func formatSecond(second int64) string { return time.Unix(second, 0).UTC().Format(time.RFC3339) }

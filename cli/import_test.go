@@ -191,3 +191,33 @@ func TestEventsGetTheirTimeDatasetAndRate(t *testing.T) {
 	assert.Equal(t, "2026-01-02T14:00:05.000000000Z a/b 2 4 null, 2026-01-02T14:00:00.000000000Z events 1 null 71", f.table("--columns", "n,meta.sample_rate,time"))
 	assert.Contains(t, f.must(`{"n": 3}`, "import"), "1 event had no time")
 }
+
+func TestADateCountsBeforeALengthOfTime(t *testing.T) {
+	f := start(t)
+	f.must(`{"time": 0.023, "ts": "2026-01-02T14:00:00Z", "n": 1}
+		{"timestamp": 1767362405, "ts": 1767362999, "n": 2}`, "import")
+	assert.Equal(t, "2026-01-02T14:00:05.000000000Z events 2, 2026-01-02T14:00:00.000000000Z events 1", f.table("--columns", "n"))
+}
+
+func TestRowsKeepTheirSampleRatesWhenImportedAgain(t *testing.T) {
+	f := start(t)
+	f.must(`{"time": 1, "samplerate": 10, "data": {"n": 2}}
+		{"time": 2, "data": {"n": 1, "meta.sample_rate": "unknown"}}`, "import")
+	f.must(f.must("", "query", "--start=0", "--rows", "--json"), "import", "-d", "copy")
+	assert.Equal(t, "11 21", f.table("-d", "copy", "-c", "COUNT,SUM(n)"))
+}
+
+func TestAFileThatIsNamedTwiceIsImportedOnce(t *testing.T) {
+	f := start(t)
+	r := f.run("", "import", f.write("a.json", `{"ts": 1}`), f.write("b.JSON.GZ", gzipped(t, `{"ts": 2}`)), f.write("c.json", `{"ts": 1}`), "./a.json")
+	assert.Equal(t, result{0, r.out, "./a.json is a file that was named before, and is imported once.\n"}, r)
+	assert.Contains(t, r.out, "3 datasets: a, b, c.")
+	assert.Equal(t, "3", f.table())
+}
+
+func TestTheLinkShowsRowsThatAreNotSpans(t *testing.T) {
+	f := start(t)
+	assert.Contains(t, f.must(`{"ts": 5}`, "import", "-d", "a&b"), "/#/query?start=5&end=6&dataset=a%26b&q=%7B%7D&tab=rows\n")
+	const logs = `{"resourceLogs": [{"scopeLogs": [{"logRecords": [{"timeUnixNano": "5000000000"}]}]}]}`
+	assert.Contains(t, f.must(logs+`{"ts": 5}`, "import"), "/#/query?start=5&end=6&q=%7B%7D&tab=rows\n")
+}
