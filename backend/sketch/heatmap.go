@@ -88,8 +88,8 @@ func addBins(into *[HeatmapBins]float64, wider heatmapScale, from *[HeatmapBins]
 // Add records a finite value in a cell. The step is at least 1 once a value has been marked as an integer.
 func (h *Heatmap) Add(cell int, value, weight float64, integer bool) {
 	if h.scale.suits(integer) {
-		if position := value * h.scale.perStep(); value >= 0 && position >= float64(h.scale.low) && position < float64(h.scale.high+1) {
-			h.cell(cell)[int64(position)&(HeatmapBins-1)] += weight
+		if position := value * h.scale.perStep(); position >= float64(h.scale.low) && position < float64(h.scale.high+1) && (position != 0 || value == 0) {
+			h.cell(cell)[int64(math.Floor(position))&(HeatmapBins-1)] += weight
 			return
 		}
 	}
@@ -113,9 +113,11 @@ func (s heatmapScale) perStep() float64 { return math.Float64frombits(uint64(102
 func (h *Heatmap) AddAll(cell int, values []float64, weight float64, integer bool) {
 	const worthLanes = 16
 	if len(values) >= worthLanes {
-		if least, greatest := kernel.Bounds(values); least >= 0 {
-			h.Add(cell, least, 0, integer)
-			h.Add(cell, greatest, 0, integer)
+		least, greatest := kernel.Bounds(values)
+		h.Add(cell, least, 0, integer)
+		h.Add(cell, greatest, 0, integer)
+		// Only a step above 1 can make the quotient of a negative value underflow to 0, which is in another bin.
+		if least >= 0 || h.scale.exponent <= 0 {
 			addCovered(h.cell(cell), h.scale.perStep(), values, least, greatest, weight)
 			return
 		}
@@ -125,10 +127,11 @@ func (h *Heatmap) AddAll(cell int, values []float64, weight float64, integer boo
 	}
 }
 
-// addCovered adds values that lie between two, which are within the scale and not negative.
+// addCovered adds values that lie between two, which are within the scale.
 func addCovered(bins *[HeatmapBins]float64, perStep float64, values []float64, least, greatest, weight float64) {
 	const last = HeatmapBins - 1
-	low, high := int64(least*perStep), int64(greatest*perStep)
+	binOf := func(value float64) int64 { return int64(math.Floor(value * perStep)) }
+	low, high := binOf(least), binOf(greatest)
 	if low == high {
 		bins[low&last] += weight * float64(len(values))
 		return
@@ -136,14 +139,14 @@ func addCovered(bins *[HeatmapBins]float64, perStep float64, values []float64, l
 	// Most values of a skewed column share a bin. Counting in four lanes keeps them from waiting for each other.
 	var lanes [4][HeatmapBins]uint32
 	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d := int64(values[0]*perStep), int64(values[1]*perStep), int64(values[2]*perStep), int64(values[3]*perStep)
+		a, b, c, d := binOf(values[0]), binOf(values[1]), binOf(values[2]), binOf(values[3])
 		lanes[0][a&last]++
 		lanes[1][b&last]++
 		lanes[2][c&last]++
 		lanes[3][d&last]++
 	}
 	for _, v := range values {
-		lanes[0][int64(v*perStep)&last]++
+		lanes[0][binOf(v)&last]++
 	}
 	for bin := low; bin <= high; bin++ {
 		at := bin & last
