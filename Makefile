@@ -10,6 +10,7 @@ SEAWEEDFS := .tools/seaweedfs/4.18
 EMULATOR := .tools/emulator/v0.0.0-20261030222936-bef5c4ba774d
 CFN_LINT := .tools/cfn-lint/1.58.0
 
+YARDSTICK := bench/yardstick
 WEB := receiver/ui/web
 NODE_MODULES := $(WEB)/node_modules/.package-lock.json
 NPM := npm --silent --prefix $(WEB)
@@ -34,17 +35,22 @@ stack: tools
 
 test:
 	go test ./...
+	go -C $(YARDSTICK) test ./...
 
 # The tests that need the real servers or a browser. E2E_FLAGS go to `go test`.
 e2e: tools $(CFN_LINT) lambda e2e-ui
 	$(dir $(CFN_LINT))bin/cfn-lint --include-checks I --template lambdafn/template.yaml
 	go test -tags stack -count 1 -timeout 15m -run '^TestStack' ./internal/stack ./e2e $(E2E_FLAGS)
 
-# BENCH picks benchmarks by a regular expression.
-BENCH := .
-bench: tools
-	go build -tags lambda.norpc -o bin/ ./cmd/spaniel ./lambdafn
+# The yardstick, with BENCH_FLAGS, which bench/README.md lists. Or BENCH picks Go benchmarks of single parts by a regular expression.
+bench: $(if $(BENCH)$(findstring -wide,$(BENCH_FLAGS)),tools)
+	go build -tags lambda.norpc -o bin/ ./cmd/spaniel ./cmd/stack ./lambdafn
+ifdef BENCH
 	go test -tags stack -run '^$$' -bench '$(BENCH)' -timeout 30m ./bench
+else
+	go -C $(YARDSTICK) build -o $(abspath bin)/yardstick .
+	bin/yardstick $(BENCH_FLAGS)
+endif
 
 # Rebuilds the web UI's embedded files, which are committed.
 ui: $(NODE_MODULES)
@@ -71,9 +77,9 @@ tools: $(KAFKA) $(SEAWEEDFS) $(EMULATOR)
 # $(call need,PROGRAM,WHAT TO INSTALL) stops with advice if a program is missing.
 need = @command -v $(1) >/dev/null || { echo "$(1) was not found. To get $(@D), install $(2)." >&2; exit 1; }
 
-$(NODE_MODULES): $(WEB)/package-lock.json
+%/node_modules/.package-lock.json: %/package-lock.json
 	$(call need,npm,Node.js 20.19 or later with npm)
-	npm --prefix $(WEB) --loglevel error ci --ignore-scripts
+	npm --prefix $* --loglevel error ci --ignore-scripts
 
 $(KAFKA): internal/stack/kafka.pom.xml
 	$(call need,java,Java 17 or later)
@@ -100,8 +106,9 @@ $(CFN_LINT):
 	$(@D)/bin/pip install --quiet --disable-pip-version-check cfn-lint==$(@F)
 	touch $@
 
-lint: $(GOLANGCI_LINT)
+lint: $(GOLANGCI_LINT) $(YARDSTICK)/node_modules/.package-lock.json
 	$(GOLANGCI_LINT) run ./...
+	cd $(YARDSTICK) && $(abspath $(GOLANGCI_LINT)) run ./... && npm --silent run lint
 
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -115,4 +122,4 @@ check-generated:
 	.ci/check-generated
 
 clean:
-	rm -rf bin .tools $(WEB)/node_modules $(WEB)/test-results
+	rm -rf bin .tools $(WEB)/node_modules $(WEB)/test-results $(YARDSTICK)/node_modules
