@@ -136,8 +136,8 @@ func (s *simulation) resize(segments, concurrency int) {
 }
 
 // ask checks that the function has counted each segment once.
-func (s *simulation) ask(target, spec string, segments int) querytest.Stats {
-	answer := s.Ask(target, spec)
+func (s *simulation) ask(segments int) querytest.Stats {
+	answer := s.Ask(querytest.Totals, slowest)
 	require.Equal(s.t, http.StatusOK, answer.Status, answer.Detail)
 	require.Equal(s.t, segments, answer.Stats.Segments["lambda"], answer.Warnings)
 	rows := 0
@@ -158,17 +158,17 @@ func BenchmarkSimulatedBurst(b *testing.B) {
 			const defaultConcurrency = 500
 			if each := segments / defaultConcurrency; each > 1 { // record a task while hundreds of calls are not using the CPU
 				s.resize(each, 1)
-				s.ask(querytest.Totals, slowest, each)
+				s.ask(each)
 			}
 			s.resize(segments, defaultConcurrency)
-			s.ask(querytest.Totals, slowest, segments) // which records the results
+			s.ask(segments) // which records the results
 			const runs = 21
 			var took []float64
 			var total, calls, lambdaMs, memory float64
 			for range runs {
 				time.Sleep(realistic.straggle) // for the losers of the last races to give their slots back
 				began := time.Now()
-				stats := s.ask(querytest.Totals, slowest, segments)
+				stats := s.ask(segments)
 				took = append(took, time.Since(began).Seconds()*1000)
 				total += took[len(took)-1]
 				calls, lambdaMs, memory = calls+float64(stats.LambdaCalls), lambdaMs+stats.LambdaMs, max(memory, float64(stats.MemoryBytes))
@@ -190,7 +190,7 @@ func TestTheMergesMemoryDoesNotGrowWithTheTasks(t *testing.T) {
 	var memory []int
 	for _, tasks := range []int{10, 300} {
 		s.resize(tasks, tasks)
-		memory = append(memory, s.ask(querytest.Totals, slowest, tasks).MemoryBytes)
+		memory = append(memory, s.ask(tasks).MemoryBytes)
 	}
 	assert.Positive(t, memory[0])
 	assert.Equal(t, memory[0], memory[1])

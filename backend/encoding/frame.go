@@ -54,7 +54,9 @@ func (f Format) Open(b []byte) (*Reader, error) {
 		return nil, err
 	case len(b) < HeaderSize || string(b[:len(f.Magic)]) != f.Magic:
 		return nil, fmt.Errorf("%w: it does not start with %q", ErrCorrupt, f.Magic)
-	case b[len(f.Magic)] != f.Version:
+	case b[len(f.Magic)] < f.Version:
+		return nil, fmt.Errorf("%w %d: an earlier build wrote it, and this one reads only version %d", ErrVersion, b[len(f.Magic)], f.Version)
+	case b[len(f.Magic)] > f.Version:
 		return nil, fmt.Errorf("%w %d: this release reads version %d, so upgrade Spaniel", ErrVersion, b[len(f.Magic)], f.Version)
 	}
 	return NewReader(b[HeaderSize:]), nil

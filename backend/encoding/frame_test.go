@@ -24,6 +24,7 @@ func TestOpenTellsDamageFromAnotherVersion(t *testing.T) {
 	}{
 		"a newer version":   {object(encoding.Format{Magic: "TEST", Version: 2}), encoding.ErrVersion},
 		"a damaged version": {bytes.Replace(object(current), []byte("T\x01"), []byte("T\x02"), 1), encoding.ErrCorrupt},
+		"an older version":  {object(encoding.Format{Magic: "TEST"}), encoding.ErrVersion},
 		"another kind":      {object(encoding.Format{Magic: "ELSE", Version: 1}), encoding.ErrCorrupt},
 		"only a checksum":   {encoding.AppendChecksum(nil, 0), encoding.ErrCorrupt},
 		"zeros":             {make([]byte, 64), encoding.ErrCorrupt},

@@ -26,9 +26,13 @@ type Unsigned interface{ uint32 | uint64 }
 // AppendPacked appends values at the bit width that takes least room. The high bits of
 // the few that do not fit are listed afterwards. It overwrites values.
 func AppendPacked[T Unsigned](dst []byte, values []T) []byte {
+	var lanes [65][4]int32 // so that values of one length need not wait for each other
+	for i, v := range values {
+		lanes[bits.Len64(uint64(v))][i&3]++
+	}
 	var lengths [65]int
-	for _, v := range values {
-		lengths[bits.Len64(uint64(v))]++
+	for length, n := range &lanes {
+		lengths[length] = int(n[0] + n[1] + n[2] + n[3])
 	}
 	widest := 64
 	for widest > 0 && lengths[widest] == 0 {

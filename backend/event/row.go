@@ -39,7 +39,7 @@ type Row struct {
 	Fingerprint Fingerprint
 }
 
-// Fingerprint has 96 bits, so that among 2M spans a false match is as likely as 1 in 2^75.
+// Fingerprint has 96 bits. The duplicate window keeps 80, so that among 2M spans a false match is as likely as 1 in 2^59.
 type Fingerprint [12]byte
 
 // Batch is rows with the tables that they refer to.

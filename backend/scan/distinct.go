@@ -60,7 +60,7 @@ func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, scratch 
 		}
 	}
 	if len(t.cells) > 0 && int(marked) == len(d.cells) {
-		places := append(scratch[:0], codes...)
+		places := scratch[:copy(scratch[:], codes)]
 		kernel.AddScaled(places, t.cells, width)
 		kernel.Mark(d.marks, places)
 		return
