@@ -20,7 +20,14 @@ test.each<[string, Value | Value[]]>([
   ['code IN (500, "a,b", x y)', [500, "a,b", "x y"]],
   ['body = "rock and roll"', "rock and roll"],
   ["state = OR", "OR"],
+  ["region in [eu, us]", ["eu", "us"]],
+  ["name = <unknown>", "<unknown>"],
+  ["body contains null", "null"],
 ])("the value of %s", (text, value) => expect(valueOf(text)).toEqual(value));
+
+test.each([["<>", "!="], ["!==", "!="], ["===", "="], ["=~", "matches"], ["!~", "does-not-match"]])("%s is %s", (spelt, op) =>
+  expect(parseFilter(`a ${spelt} b`)).toEqual({ column: "a", op, value: "b" }),
+);
 
 test("AND binds tighter than OR, and brackets tighter still", () => {
   const [a, b, c] = ["a", "b", "c"].map((column) => ({ column, op: "=", value: 1 }));
@@ -37,9 +44,15 @@ test.each([
   ["(a = 1", "“)” at the end"],
   ["a exists b", "nothing more at “b”"],
   ['a = "\\d"', "unknown escape"],
+  ["error != null", "exists or does-not-exist"],
+  ["name != 'cart'", "double quotes"],
+  ["a = x && b = y", "AND or OR"],
+  ["duration_ms > 1,000", "“1,000” is not a number"],
+  ["a => 5", "Write >="],
+  ["a in [x, y", "“]” at the end"],
 ])("%s is refused", (text, reason) => expect(() => parseFilter(text)).toThrow(reason));
 
-const AWKWARD = ["", " a", "a b", "a OR b", "OR", "x as y", "a,b", "(a)", '"', "\\", "a\nb", "\u202e", "500", "1.50", "1e3", "true", "5s", "=", "> 1", "exists", "$a", "__proto__"];
+const AWKWARD = ["", " a", "a b", "a OR b", "OR", "x as y", "a,b", "(a)", '"', "\\", "a\nb", "\u202e", "500", "1.50", "1e3", "true", "5s", "=", "> 1", "exists", "$a", "__proto__", "null", "'a'", "[a]", "a && b", "~a"];
 
 test("any name and value survive being edited as text", () => {
   for (const text of AWKWARD) {

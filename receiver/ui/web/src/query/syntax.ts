@@ -11,6 +11,8 @@ export const FILTER_OPS = ["=", "!=", ...ORDERING, ...BARE_OPS, ...LIST_OPS, ...
 export const QUOTED = /"(?:[^"\\]|\\.)*"/;
 export const BARE_NAME = /[^\s=!<>(),"]+/;
 const SYMBOL = /[!<>]=|[=<>]/;
+/** Operators as other languages spell them. */
+const SYNONYMS: Record<string, string> = { "===": "=", "==": "=", "!==": "!=", "<>": "!=", "=~": "matches", "!~": "does-not-match" };
 const DECIMAL = /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 /** Characters that would be lost or unseen in a line of text. */
 const UNSEEN = /\p{C}|[^\S ]/u;
@@ -80,10 +82,21 @@ function bareValue(text: string, { column, op }: Condition): Value {
   return String(n) === text && (Number.isInteger(n) || text.includes("e")) ? n : text;
 }
 
+/** Why a value without quotes was likely not meant as text, if it was not. As text it would keep all rows, or none. */
+function doubtAbout(text: string, { column, op }: Condition): string | undefined {
+  if (text.startsWith("'")) return "Put text in double quotes.";
+  if (/\s(&&|\|\|)(\s|$)/.test(text)) return "Join conditions with AND or OR, or put the value in quotes.";
+  if (TEXT_OPS.includes(op)) return undefined;
+  if (/^null$/i.test(text)) return "Ask for null with exists or does-not-exist. For the text, put it in quotes.";
+  if (ORDERING.includes(op) && numberOf(text, column) === undefined) return `“${text}” is not a number. To compare text, put it in quotes.`;
+  if (/^[<>] ?\d/.test(text)) return "Write >= or <=, or put the value in quotes.";
+  return LIST_OPS.includes(op) && text.startsWith("[") ? "Put a value that starts with [ in quotes." : undefined;
+}
+
 export function formatLiteral(value: Value, condition: Condition): string {
   if (typeof value !== "string") return String(value);
   const plain = /^(?!\s)[^"(),]+(?<!\s)$/.test(value) && !/(^|\s)(AND|OR|as)(\s|$)/i.test(value) && !UNSEEN.test(value);
-  return plain && bareValue(value, condition) === value ? value : JSON.stringify(value);
+  return plain && !doubtAbout(value, condition) && bareValue(value, condition) === value ? value : JSON.stringify(value);
 }
 
 /** Where a value without quotes ends, besides at AND, OR and the end of the text. */
@@ -91,20 +104,26 @@ type Stops = string[];
 
 function readValue(reader: Reader, condition: Condition, stops: Stops): Value {
   const ends = ["\\s(?:AND|OR)(?:\\s|$)", "$", ...stops].join("|");
-  return reader.quoted() ?? bareValue(reader.need(new RegExp(`(?!${ends}|(?:AND|OR)\\s)[^\\s"].*?(?=${ends})`, "i"), "a value").trim(), condition);
+  const quoted = reader.quoted();
+  if (quoted !== undefined) return quoted;
+  const text = reader.need(new RegExp(`(?!${ends}|(?:AND|OR)\\s)[^\\s"].*?(?=${ends})`, "i"), "a value").trim();
+  const doubt = doubtAbout(text, condition);
+  if (doubt) throw new SyntaxError(doubt);
+  return bareValue(text, condition);
 }
 
 function readCondition(reader: Reader, stops: Stops): Condition {
   const column = reader.name();
-  const op = reader.take(/==/) ? "=" : reader.need(new RegExp(`${SYMBOL.source}|(?:${FILTER_OPS.join("|")})(?![\\w-])`, "i"), "an operator, such as =, > or exists").toLowerCase();
+  const synonym = SYNONYMS[reader.take(new RegExp(Object.keys(SYNONYMS).join("|"))) ?? ""];
+  const op = synonym ?? reader.need(new RegExp(`${SYMBOL.source}|(?:${FILTER_OPS.join("|")})(?![\\w-])`, "i"), "an operator, such as =, > or exists").toLowerCase();
   const condition = { column, op };
   if (BARE_OPS.includes(op)) return condition;
   if (!LIST_OPS.includes(op)) return { column, op, value: readValue(reader, condition, stops) };
-  const enclosed = reader.take(/\(/);
+  const closer = reader.take(/\(/) ? ")" : reader.take(/\[/) && "]";
   const value: Value[] = [];
-  do value.push(readValue(reader, condition, [...stops, ",", ...(enclosed ? ["\\)"] : [])]));
+  do value.push(readValue(reader, condition, [...stops, ",", ...(closer ? [`\\${closer}`] : [])]));
   while (reader.take(/,/));
-  if (enclosed) reader.need(/\)/, "“)”");
+  if (closer) reader.need(new RegExp(`\\${closer}`), `“${closer}”`);
   return { column, op, value };
 }
 
