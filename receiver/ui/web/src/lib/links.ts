@@ -11,10 +11,15 @@ export const DEFAULT_SPEC = {
   filters: [SPANS_ONLY],
 } satisfies Spec;
 
+/** A fraction goes as text, which equals that number too. As a number, the version 1.1 would also find "1.10". */
+const exactly = (value: Value): Value => (typeof value === "number" && /^-?\d+\.\d+$/.test(String(value)) ? String(value) : value);
+
 /** Keeps the rows that have this value, or with null those that have none. */
 export function equals(column: string, value: Value): Condition {
-  return value === null ? { column, op: "does-not-exist" } : { column, op: "=", value };
+  return value === null ? { column, op: "does-not-exist" } : { column, op: "=", value: exactly(value) };
 }
+
+export const differs = (column: string, value: Value): Condition => (value === null ? { column, op: "exists" } : { column, op: "!=", value: exactly(value) });
 
 export const TABS = ["results", "bubbleup", "traces", "rows"] as const;
 export type Tab = (typeof TABS)[number];

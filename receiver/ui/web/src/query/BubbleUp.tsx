@@ -7,9 +7,9 @@ import { Caveats, ErrorNotice } from "../components/Notices";
 import { Menu, type MenuItem } from "../components/Popover";
 import { RunStatus } from "../components/RunStatus";
 import { formatDuration, formatNumber, formatPercent, formatValue, isDuration, plural } from "../lib/format";
-import { equals } from "../lib/links";
+import { differs, equals } from "../lib/links";
 import { rangeSpec } from "../lib/timeRange";
-import { differs, type Exploring, filterItem, groupItem } from "./exploring";
+import { type Exploring, filterItem, groupItem } from "./exploring";
 import { rowsBehind } from "./request";
 import { type Selection, selectionFilters } from "./view";
 

@@ -6,7 +6,7 @@ import { LineChart } from "../charts/LineChart";
 import type { SharedCursor } from "../charts/Plot";
 import { formatPeriod, plural } from "../lib/format";
 import { useTheme } from "../lib/preferences";
-import { setTimeRange } from "../lib/timeRange";
+import { setTimeRange, type Span } from "../lib/timeRange";
 import { type Output, outputsOf, type QueryAnswer } from "./request";
 import { groupFilters, groupName, histogramAt, lineOf, numberAt, type Track, trackOf, tracksOf } from "./series";
 import type { Scale, Selection } from "./view";
@@ -64,6 +64,10 @@ function LineFigure({ answer, output, grid, tracks, earlier, shared, focus, sele
       })),
     [results, breakdowns, output, tracks, earlier],
   );
+  const pick = (time: Span, line: number): void => {
+    const filters = results[line] ? groupFilters(results[line], breakdowns ?? []) : [];
+    if (filters.length === (breakdowns?.length ?? 0)) onSelect({ time, filters: [...filters, ...output.filters] }, "click"); // fewer would select other groups too
+  };
   const notes = [output.additive && `per ${formatPeriod(grid.step).replace(/^1 /, "")}`, offset && `dashed: ${formatPeriod(offset)} earlier`, results.length > MOST_LINES && `the first ${MOST_LINES} groups`];
   return (
     <figure className="chart card">
@@ -77,7 +81,7 @@ function LineFigure({ answer, output, grid, tracks, earlier, shared, focus, sele
         units={output}
         selected={selection?.time}
         onZoom={setTimeRange}
-        onPick={(time, line) => onSelect({ time, filters: [...(results[line] ? groupFilters(results[line], breakdowns ?? []) : []), ...output.filters] }, "click")}
+        onPick={pick}
       />
     </figure>
   );

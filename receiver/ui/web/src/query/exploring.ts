@@ -1,10 +1,11 @@
-import type { Condition, Filter, Value } from "../api/types";
+import type { Filter, Value } from "../api/types";
 import type { MenuItem } from "../components/Popover";
-import { equals, traceLink } from "../lib/links";
+import { differs, equals, traceLink } from "../lib/links";
 import { navigate } from "../lib/router";
 import { addBreakdown, addFilters } from "./edits";
 import type { QueryAnswer } from "./request";
 import { isFilterable } from "./series";
+import { RELATION } from "./suggest";
 import { formatFilter } from "./syntax";
 import type { View } from "./view";
 
@@ -19,8 +20,6 @@ export interface Exploring {
 
 export const TRACE_ID = "trace.trace_id";
 
-export const differs = (column: string, value: Value): Condition => (value === null ? { column, op: "exists" } : { column, op: "!=", value });
-
 export function filterItem({ view, go }: Exploring, label: string, filters: Filter[]): MenuItem {
   return { label, detail: formatFilter({ filters }), action: () => go({ spec: addFilters(view.spec, filters) }) };
 }
@@ -33,5 +32,6 @@ export function groupItem({ view, go }: Exploring, column: string): MenuItem[] {
 export function valueItems(exploring: Exploring, column: string, value: Value): MenuItem[] {
   const opening = column === TRACE_ID && value !== null ? [{ label: "Open the trace", action: () => navigate(traceLink(String(value), { range: exploring.view.range })) }] : [];
   const keeping = isFilterable(column, value) ? [filterItem(exploring, "Show only", [equals(column, value)])] : [];
-  return [...opening, ...keeping, filterItem(exploring, "Leave out", [differs(column, value)]), ...groupItem(exploring, column)];
+  const leaving = value !== null && RELATION.test(column) ? "Leave out this, and rows with no such span" : "Leave out"; // every filter needs the related span
+  return [...opening, ...keeping, filterItem(exploring, leaving, [differs(column, value)]), ...groupItem(exploring, column)];
 }
