@@ -6,14 +6,15 @@ import { Menu } from "../components/Popover";
 import { plural } from "../lib/format";
 import { answerAsCSV } from "./csv";
 import type { Exploring } from "./exploring";
+import { DEFAULT_LIMIT } from "./request";
 import { MOST_ROWS } from "./Rows";
 import { rowScan } from "./rowScan";
 
 /** A file outlives the notices on the page, so its name says what it lacks. */
-function download(what: string, csv: string | Blob, { incomplete = false, cut = false }): void {
+function download(what: string, csv: string | Blob, { incomplete, first }: { incomplete?: boolean; first?: string }): void {
   const anchor = document.createElement("a");
   anchor.href = URL.createObjectURL(new Blob(["\uFEFF", csv], { type: "text/csv" })); // without the mark, Excel does not read UTF-8
-  anchor.download = `spaniel-${cut ? `first-${MOST_ROWS}-` : ""}${what}${incomplete ? "-incomplete" : ""}.csv`;
+  anchor.download = `spaniel-${first ? `first-${first}-` : ""}${what}${incomplete ? "-incomplete" : ""}.csv`;
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
 }
@@ -25,10 +26,12 @@ export function Export({ exploring }: { exploring: Exploring }): ReactNode {
     mutationFn: async () => {
       const { path, body } = rowScan(exploring, view.sort, MOST_ROWS);
       const response = await send(path, { body, headers: { Accept: "text/csv" } });
-      download("rows", await response.blob(), { incomplete: response.headers.has("Spaniel-Missing"), cut: response.headers.has("Spaniel-Next") });
+      download("rows", await response.blob(), { incomplete: response.headers.has("Spaniel-Missing"), first: response.headers.has("Spaniel-Next") ? String(MOST_ROWS) : undefined });
     },
   });
-  const save = (part: "results" | "series"): void => download(part, answerAsCSV(answer, part), { incomplete: answer.reply.partial });
+  const { breakdowns, limit = DEFAULT_LIMIT } = answer.asked.spec;
+  const first = breakdowns?.length && answer.reply.data.results.length >= limit ? `${limit}-groups` : undefined;
+  const save = (part: "results" | "series"): void => download(part, answerAsCSV(answer, part), { incomplete: answer.reply.partial, first });
   return (
     <>
       {rows.error && (
