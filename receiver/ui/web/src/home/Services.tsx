@@ -7,7 +7,7 @@ import { SortHeader } from "../components/SortHeader";
 import { formatDuration, formatNumber, formatPercent, formatValue } from "../lib/format";
 import { equals, queryLink } from "../lib/links";
 import { linkWith, navigate, useRoute } from "../lib/router";
-import { useTimeRange } from "../lib/timeRange";
+import { arrivedSpan, lengthOf, useTimeRange } from "../lib/timeRange";
 import type { QueryAnswer } from "../query/request";
 import { numberAt, tracksOf, valueAt } from "../query/series";
 import { formatRate } from "../servicemap/wording";
@@ -28,20 +28,22 @@ interface Service {
   latencies: (number | null)[];
 }
 
-function servicesOf({ reply: { data, query } }: QueryAnswer): Service[] {
+function servicesOf({ reply }: QueryAnswer): Service[] {
+  const { data, query } = reply;
+  const arrived = arrivedSpan(reply);
   const grid = new Grid(query);
   const tracks = tracksOf(data, [SERVICE], grid);
   return data.results.map(({ data }, index) => {
     const track = tracks[index] ?? [];
     const [requests, errors] = [numberAt(data, "Requests") ?? 0, numberAt(data, "Errors") ?? 0];
-    const figures: Record<string, number> = { Requests: requests, Rate: requests / (grid.end - grid.start), Errors: errors / requests };
+    const figures: Record<string, number> = { Requests: requests, Rate: requests / lengthOf(arrived), Errors: errors / requests };
     for (const op of PERCENTILES) figures[op] = numberAt(data, `${op}(duration_ms)`) ?? 0;
     return {
       index,
       value: valueAt(data, SERVICE),
       name: formatValue(valueAt(data, SERVICE)),
       figures,
-      rates: track.map((cells, bucket) => (grid.isShort(bucket) ? null : (numberAt(cells, "Requests") ?? 0))),
+      rates: track.map((cells, bucket) => (grid.isShort(bucket) || grid.span(bucket).end > arrived.end ? null : (numberAt(cells, "Requests") ?? 0))),
       errors: track.map((cells) => numberAt(cells, "Errors") ?? 0),
       latencies: track.map((cells) => numberAt(cells, "P99(duration_ms)")),
     };

@@ -1,5 +1,5 @@
 import { useEffect, useMemo } from "react";
-import type { Times } from "../api/types";
+import type { QueryReply, Times } from "../api/types";
 import { linkWith, navigate, type Params, useRoute } from "./router";
 
 /** Whole seconds since 1970. The end is exclusive. */
@@ -46,6 +46,13 @@ export function useTimeRange(): TimeRange {
 }
 
 export const spanOf = ({ start_time, end_time }: Omit<Times, "granularity">): Span => ({ start: start_time, end: end_time });
+
+/** The part of a reply's range whose rows have arrived, which leaves out the future. If there is no such part, all of it. */
+export function arrivedSpan({ query, stats }: Pick<QueryReply, "query" | "stats">): Span {
+  const { start, end } = spanOf(query);
+  const fresh = Math.ceil(Date.parse(stats.fresh_until ?? "") / 1000);
+  return { start, end: start < fresh && fresh < end ? fresh : end };
+}
 
 export const lengthOf = (range: TimeRange): number => ("last" in range ? range.last : range.end - range.start);
 

@@ -6,7 +6,7 @@ import { LineChart } from "../charts/LineChart";
 import type { SharedCursor } from "../charts/Plot";
 import { formatPeriod, plural } from "../lib/format";
 import { useTheme } from "../lib/preferences";
-import { setTimeRange, type Span } from "../lib/timeRange";
+import { arrivedSpan, setTimeRange, type Span } from "../lib/timeRange";
 import { type Output, outputsOf, type QueryAnswer } from "./request";
 import { groupFilters, groupName, histogramAt, lineOf, numberAt, type Track, trackOf, tracksOf } from "./series";
 import type { Scale, Selection } from "./view";
@@ -55,14 +55,15 @@ export function Charts(props: ChartsProps): ReactNode {
 function LineFigure({ answer, output, grid, tracks, earlier, shared, focus, selection, onSelect }: ChartProps): ReactNode {
   const { results } = answer.reply.data;
   const { breakdowns, compare_time_offset_seconds: offset } = answer.asked.spec;
+  const { end: arrived } = arrivedSpan(answer.reply);
   const lines = useMemo(
     () =>
       results.slice(0, MOST_LINES).map((group, i) => ({
         name: breakdowns?.length ? groupName(group, breakdowns) : output.label,
-        values: lineOf(tracks[i] ?? [], output),
+        values: lineOf(tracks[i] ?? [], output).map((value, bucket) => (tracks[i]?.[bucket] || grid.span(bucket).start < arrived ? value : null)),
         earlier: earlier?.[i] && lineOf(earlier[i], output),
       })),
-    [results, breakdowns, output, tracks, earlier],
+    [results, breakdowns, output, tracks, earlier, grid, arrived],
   );
   const pick = (time: Span, line: number): void => {
     const filters = results[line] ? groupFilters(results[line], breakdowns ?? []) : [];

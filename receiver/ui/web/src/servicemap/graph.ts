@@ -1,6 +1,7 @@
 import type { Calculation, Cells, Filter, Group, QueryReply, Spec, Value } from "../api/types";
 import { FAILED, REQUESTS, SERVICE } from "../home/requests";
 import { equals } from "../lib/links";
+import { arrivedSpan, lengthOf } from "../lib/timeRange";
 
 export interface Traffic {
   perSecond: number;
@@ -71,10 +72,10 @@ const valueOf = ({ data }: Group, column: string): Value => (data[column] ?? nul
 
 const idOf = (name: Value): string => (name === null ? "none" : `"${name}"`);
 
-function readTraffic({ query }: QueryReply, data: Cells, prefix: string, filters: Filter[]): Traffic {
+function readTraffic(reply: QueryReply, data: Cells, prefix: string, filters: Filter[]): Traffic {
   const cell = (name: string): number => Number(data[prefix + name] ?? 0);
   const count = cell("count");
-  return { perSecond: count / (query.end_time - query.start_time), errors: count && cell("failed") / count, p50: cell("p50"), p95: cell("p95"), filters };
+  return { perSecond: count / lengthOf(arrivedSpan(reply)), errors: count && cell("failed") / count, p50: cell("p50"), p95: cell("p95"), filters };
 }
 
 /**
