@@ -219,3 +219,17 @@ test("the history shows one person's query to another", async ({ page, browser, 
   await page.getByRole("button", { name: "Remove from the history" }).click();
   await expect(page.getByText("No queries yet")).toBeVisible();
 });
+
+test("a CSV's name says that its groups stop at the limit", async ({ page }) => {
+  await page.goto(queryURL({ calculations: [COUNT], breakdowns: ["trace.trace_id"] }));
+  expect((await exportCSV(page, "Results")).name).toBe("spaniel-first-20-groups-results.csv");
+});
+
+test("the future has no count, and an idle past has 0", async ({ page }) => {
+  const now = Math.floor(Date.now() / 1000);
+  await page.goto(`#/query?start=${START}&end=${2 * now - START}`);
+  await pointAt(chart(page, "COUNT"), [0.25, 0]);
+  await expect(page.locator(".tooltip b")).toHaveText("0");
+  await pointAt(chart(page, "COUNT"), [0.75, 0]);
+  await expect(page.locator(".tooltip b")).toHaveText("no value");
+});
