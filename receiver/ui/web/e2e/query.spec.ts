@@ -233,3 +233,11 @@ test("the future has no count, and an idle past has 0", async ({ page }) => {
   await pointAt(chart(page, "COUNT"), [0.75, 0]);
   await expect(page.locator(".tooltip b")).toHaveText("no value");
 });
+
+test("a bucket is not compared with itself", async ({ page }) => {
+  await page.goto(queryURL({ calculations: [COUNT], granularity: 1800, compare_time_offset_seconds: 600 }));
+  await expect(page.getByText("10 minutes earlier needs shorter buckets")).toBeVisible();
+  await pointAt(chart(page, "COUNT"), [0, 1]);
+  await expect(page.locator(".tooltip")).toContainText("COUNT");
+  await expect(page.locator(".tooltip")).not.toContainText("was");
+});

@@ -39,7 +39,8 @@ export function Charts(props: ChartsProps): ReactNode {
   const { all, ...series } = useMemo(() => {
     const { query, data } = answer.reply;
     const [grid, breakdowns] = [new Grid(query), answer.asked.spec.breakdowns ?? []];
-    const earlier = data.comparison && tracksOf(data.comparison, breakdowns, grid, query.start_time - data.comparison.query.start_time);
+    const offset = answer.asked.spec.compare_time_offset_seconds ?? 0;
+    const earlier = offset < grid.step ? undefined : data.comparison && tracksOf(data.comparison, breakdowns, grid, offset); // by less, a bucket would be compared with itself
     return { all: outputsOf(answer.asked), grid, tracks: tracksOf(data, breakdowns, grid), earlier };
   }, [answer]);
   return (
@@ -69,7 +70,8 @@ function LineFigure({ answer, output, grid, tracks, earlier, shared, focus, sele
     const filters = results[line] ? groupFilters(results[line], breakdowns ?? []) : [];
     if (filters.length === (breakdowns?.length ?? 0)) onSelect({ time, filters: [...filters, ...output.filters] }, "click"); // fewer would select other groups too
   };
-  const notes = [output.additive && `per ${formatPeriod(grid.step).replace(/^1 /, "")}`, offset && `dashed: ${formatPeriod(offset)} earlier`, results.length > MOST_LINES && `the first ${MOST_LINES} groups`];
+  const compared = offset && (earlier ? `dashed: ${formatPeriod(offset)} earlier` : `${formatPeriod(offset)} earlier needs shorter buckets`);
+  const notes = [output.additive && `per ${formatPeriod(grid.step).replace(/^1 /, "")}`, compared, results.length > MOST_LINES && `the first ${MOST_LINES} groups`];
   return (
     <figure className="chart card">
       <figcaption>
