@@ -107,11 +107,12 @@ func findFiles(command *cobra.Command, paths []string) (files []importer.File, t
 			continue
 		}
 		info, err := os.Stat(path)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, 0, fmt.Errorf("nothing was imported: %w", err)
-		} else if info.IsDir() {
+		case info.IsDir():
 			return nil, 0, usagef("%s is a folder; name its files, as in %s", path, filepath.Join(path, "*.json"))
-		} else if slices.ContainsFunc(bySize[info.Size()], func(other os.FileInfo) bool { return info.Mode().IsRegular() && os.SameFile(info, other) }) {
+		case slices.ContainsFunc(bySize[info.Size()], func(other os.FileInfo) bool { return info.Mode().IsRegular() && os.SameFile(info, other) }):
 			warn(command, "%s is a file that was named before, and is imported once.", path)
 			continue
 		}
