@@ -1,7 +1,6 @@
 package segment
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -9,10 +8,6 @@ import (
 	"github.com/spanieldb/spaniel/backend/encoding"
 	"github.com/spanieldb/spaniel/backend/event"
 )
-
-// maxListedNumbers is the most distinct numbers for which a column is stored as codes.
-// Such columns, like a status code, are what people group by, and codes group fastest.
-const maxListedNumbers = 256
 
 // sortedPart is a column's share of a block, in the segment's row order and in memory that may be overwritten.
 type sortedPart struct {
@@ -87,58 +82,6 @@ func permute[T any](memory *arena[T], values []T, order []uint16) []T {
 		sorted[i] = values[row]
 	}
 	return sorted
-}
-
-// listNumbers turns all parts of numbers into codes for new entries of texts, if there are few distinct ones
-// and they repeat.
-func (w *writer) listNumbers(parts []sortedPart, texts *column.Texts) {
-	var listed []event.Value
-	var slots [4 * maxListedNumbers]uint16 // open addressing: a place in listed, from 1
-	converted, values := make([][]uint32, len(parts)), 0
-	for i, p := range parts {
-		if p.Form != column.Numbers {
-			continue
-		}
-		converted[i] = w.codes.take(len(p.bits))
-		for row, value := range p.bits {
-			if p.codes != nil && p.codes[row] == 0 {
-				converted[i][row] = 0
-				continue
-			}
-			at := event.Mix(value) % uint64(len(slots))
-			for slots[at] != 0 && (listed[slots[at]-1].Bits != value || listed[slots[at]-1].Tag != p.Tag) {
-				at = (at + 1) % uint64(len(slots))
-			}
-			if slots[at] == 0 {
-				if listed = append(listed, event.Value{Bits: value, Tag: p.Tag}); len(listed) > maxListedNumbers {
-					return
-				}
-				slots[at] = uint16(len(listed))
-			}
-			converted[i][row], values = uint32(slots[at]), values+1
-		}
-	}
-	if len(listed) == 0 || values < 4*len(listed) {
-		return
-	}
-	// In order of size, numbers that drift through a block have codes that do.
-	places := slices.Clone(column.AllRows[:len(listed)])
-	slices.SortFunc(places, func(a, b uint32) int { return cmp.Compare(listed[a].Float(), listed[b].Float()) })
-	var codeOf [maxListedNumbers + 1]uint32
-	texts.Tags, texts.Ends, texts.Data = slices.Clip(texts.Tags), slices.Clip(texts.Ends), slices.Clip(texts.Data)
-	for _, place := range places {
-		texts.Data = append(texts.Data, listed[place].Text()...)
-		texts.Tags, texts.Ends = append(texts.Tags, listed[place].Tag), append(texts.Ends, uint32(len(texts.Data)))
-		codeOf[place+1] = uint32(texts.Len())
-	}
-	for i, codes := range converted {
-		for row, place := range codes {
-			codes[row] = codeOf[place]
-		}
-		if codes != nil {
-			parts[i].Form, parts[i].Tag, parts[i].codes, parts[i].bits = column.Codes, 0, codes, nil
-		}
-	}
 }
 
 // renumber drops unused entries and numbers the rest in order of arrival or of first use in the segment,

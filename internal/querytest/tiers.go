@@ -67,6 +67,7 @@ type Stats struct {
 	LambdaCalls int     `json:"lambda_calls"`
 	LambdaMs    float64 `json:"lambda_ms"`
 	MemoryBytes int     `json:"memory_bytes"`
+	BytesRead   int64   `json:"bytes_read"`
 }
 
 // Ask sends a specification to a URL.
