@@ -105,7 +105,7 @@ func (v *view) aggregate(ctx context.Context, job scan.Job, run aggregator) (*sc
 	if len(report.Failed) > 0 { // the scan that follows is of the same asking
 		return partial, report, err
 	}
-	if err == nil && !partial.IsPruned() && wholeBytes(partial, job.Plan) <= cache.maxBytes/cachedShare {
+	if err == nil && wholeBytes(partial, job.Plan) <= cache.maxBytes/cachedShare {
 		cache.items.SetIfAbsent(asked, &cachedResult{})
 	} else {
 		cache.items.Invalidate(asked)

@@ -28,9 +28,9 @@ func (v *view) rankOrSpread(ctx context.Context, job scan.Job) (*scan.Partial, s
 func wholeBytes(p *scan.Partial, plan *query.Plan) int {
 	const sketchToCount = 16
 	if p.Plan() == plan {
-		return p.Bytes()
+		return p.WholeBytes()
 	}
-	return p.Bytes() * max(plan.Grid.Buckets(), sketchToCount)
+	return p.WholeBytes() * max(plan.Grid.Buckets(), sketchToCount)
 }
 
 // rankingPlan gives the job's plan with only what its orders and havings need, or nil unless that is likely to save time.

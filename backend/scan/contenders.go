@@ -134,7 +134,7 @@ func (t *contest) settle(p *Partial, budget Budget) error {
 	if bar -= rounding * math.Abs(bar); math.IsNaN(bar) {
 		bar = math.Inf(-1)
 	}
-	if p.pruned = true; bar < high {
+	if p.spared = t.held; bar < high {
 		if err := t.addBetween(p, bar, high, m); err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ type Partial struct {
 	measures *measures
 	groups   *groups
 	cells    *cells
-	pruned   bool
+	spared   int      // the bytes of the cells that groups were left out of
 	series   *Partial // the one that Totals made this of, if rates need its buckets
 }
 
@@ -61,7 +61,10 @@ func (p *Partial) Bytes() int { return p.groups.bytes() + p.cells.bytes() }
 func (p *Partial) Plan() *query.Plan { return p.plan }
 
 // IsPruned reports whether groups that cannot be among the plan's first may lack rows, as Job.SpareBytes allows.
-func (p *Partial) IsPruned() bool { return p.pruned }
+func (p *Partial) IsPruned() bool { return p.spared > 0 }
+
+// WholeBytes is about the most that Bytes would be with no group left out.
+func (p *Partial) WholeBytes() int { return p.Bytes() + p.spared }
 
 // HasSeries reports whether the Partial has each of the plan's time buckets, and not just their total.
 func (p *Partial) HasSeries() bool { return p.cells.buckets == p.plan.Grid.Buckets() }
