@@ -88,6 +88,9 @@ func aggregate(ctx context.Context, job Job, l *layout, leadIn bool) (*Partial, 
 	if err != nil {
 		return nil, report, err
 	}
+	for _, s := range sinks {
+		s.(*aggregating).dropScratch(job.Budget)
+	}
 	for _, p := range partials {
 		p.settle()
 	}
@@ -135,6 +138,17 @@ func (a *aggregating) settleMarks(c *cursor) error {
 		}
 	}
 	return a.cells.growth.err
+}
+
+// dropScratch gives back, after the walk, the memory that is no part of the result.
+func (a *aggregating) dropScratch(budget Budget) {
+	before := a.bytes()
+	for _, s := range a.cells.columns {
+		if s.distinct != nil {
+			s.distinct.marks, s.distinct.found = nil, nil
+		}
+	}
+	_ = budget.Charge(a.Bytes() - before) // giving back cannot fail
 }
 
 // settle must come before a worker's cells are merged.

@@ -68,7 +68,7 @@ func newCells(m *measures, buckets int) *cells {
 			c.all = append(c.all, s.count)
 		}
 		if measured.needs(query.CountDistinct) {
-			s.distinct = &distinct{sketches: sketches[sketch.Distinct]{growth: &c.growth}}
+			s.distinct = &distinct{sketches: sketches[sketch.Distinct]{growth: &c.growth}, room: maxMarks / m.count(query.CountDistinct)}
 			c.all = append(c.all, s.distinct)
 		}
 		if measured.needs(query.Concurrency) {

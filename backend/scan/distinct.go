@@ -16,9 +16,10 @@ type distinct struct {
 	hashes []uint64 // by code
 	found  []uint32 // the codes of one cell, in settle
 	rows   int      // met in this source
+	room   int      // its share of maxMarks
 }
 
-// Marks take at most so many bytes in all, and for each row that has been met.
+// Marks take at most so many bytes for all of a worker's columns, and for each row that has been met.
 const maxMarks, marksPerRow = 4 << 20, 64
 
 func (d *distinct) bytes() (int, int) {
@@ -45,10 +46,14 @@ func (d *distinct) addNumbers(t *target, tag event.Tag, bits []uint64) {
 func (d *distinct) addCodes(t *target, codes []uint32, hashes []uint64, scratch *rowBuffer) {
 	d.hashes, d.rows = hashes, d.rows+len(codes)
 	width := uint32(len(hashes))
-	marked := uint32(min(len(d.cells), min(maxMarks, marksPerRow*d.rows)/len(hashes)))
+	marked := uint32(min(len(d.cells), min(d.room, marksPerRow*d.rows)/len(hashes)))
 	if size := int(marked * width); size > len(d.marks) {
-		if !d.growth.allows(max(size-cap(d.marks), 0)) {
-			return
+		if size+kernel.Padding > cap(d.marks) {
+			grown := min(max(size, 2*cap(d.marks)), d.room) + kernel.Padding
+			if !d.growth.allows(grown - cap(d.marks)) {
+				return
+			}
+			d.marks = append(make([]byte, 0, grown), d.marks...)
 		}
 		d.marks = extend(d.marks, size+kernel.Padding, 0)[:size]
 	}

@@ -28,6 +28,14 @@ func (m measuredColumn) needs(ops ...query.Op) bool {
 	return slices.ContainsFunc(ops, func(op query.Op) bool { return m.ops&(1<<op) != 0 })
 }
 
+// count gives the number of columns that need an operation.
+func (m *measures) count(op query.Op) (n int) {
+	for _, c := range m.columns {
+		n += int(bit(c.needs(op)))
+	}
+	return n
+}
+
 func measuresOf(plan *query.Plan) *measures {
 	m := &measures{}
 	for _, c := range plan.Calculations {
