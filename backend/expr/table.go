@@ -144,7 +144,6 @@ func (r *run) combine(steps []*step) []uint32 {
 	return out
 }
 
-// allIndexes is indexes, never nil, for a table of at most mostCombinations values.
 // tableOf gives a function's table by the code that its arguments share, or by their combination.
 func (p *planner) tableOf(f *function, args []*step, combined bool, size int) *table {
 	p.key = append(p.key[:0], byte(bit(combined)))
