@@ -42,6 +42,7 @@ func TestASmallResultIsKeptHoweverItWasFound(t *testing.T) {
 	for name, request := range map[string][2]string{
 		"groups left out": {querytest.Totals, `"breakdowns":["route"],"limit":10`},
 		"codes marked":    {"/1/query/shop", distinctCounts("a")},
+		"ranked first":    {"/1/query/shop", `"breakdowns":["a"],"limit":10`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var answer querytest.Answer
