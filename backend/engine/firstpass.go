@@ -25,12 +25,16 @@ func (v *view) rankOrSpread(ctx context.Context, job scan.Job) (*scan.Partial, s
 }
 
 // wholeBytes estimates the memory that a Partial would take for a plan, if its own only ranks.
+// Series do not count, since a Partial of so many groups drops them.
 func wholeBytes(p *scan.Partial, plan *query.Plan) int {
 	const sketchToCount = 16
-	if p.Plan() == plan {
+	switch {
+	case p.Plan() == plan:
 		return p.WholeBytes()
+	case slices.ContainsFunc(plan.Calculations, isSketched):
+		return p.WholeBytes() * sketchToCount
 	}
-	return p.WholeBytes() * max(plan.Grid.Buckets(), sketchToCount)
+	return p.WholeBytes() * len(plan.Calculations)
 }
 
 // rankingPlan gives the job's plan with only what its orders and havings need, or nil unless that is likely to save time.
