@@ -29,6 +29,18 @@ func HasOneTag(d Dictionary) (bool, error) {
 	return err == nil && !slices.ContainsFunc(e.Tags[1:], func(tag event.Tag) bool { return tag != e.Tags[1] }), err
 }
 
+// HashesOf is Entries.Hashes. A stored dictionary keeps those alone, which for ids take a fifth of the memory.
+func HashesOf(d Dictionary) ([]uint64, error) {
+	if stored, ok := d.(interface{ LoadHashes() ([]uint64, error) }); ok {
+		return stored.LoadHashes()
+	}
+	e, err := d.Entries()
+	if err != nil {
+		return nil, err
+	}
+	return e.Hashes(), nil
+}
+
 // PrefetchValues says that many entries are about to be fetched, so that a distant dictionary makes no request for each.
 func PrefetchValues(d Dictionary) error {
 	if distant, ok := d.(interface{ Prefetch() error }); ok {

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -43,6 +44,7 @@ type boundSource struct {
 	blocks  []column.Block
 	columns []*column.Column                  // by slot
 	entries []func() (*column.Entries, error) // by slot
+	hashes  []func() ([]uint64, error)        // by slot
 	matches []func() (*codeSet, error)        // by condition
 }
 
@@ -65,6 +67,7 @@ func (l *layout) bind(source column.Source) (*boundSource, error) {
 		}
 		b.columns = append(b.columns, c)
 		b.entries = append(b.entries, sync.OnceValues(func() (*column.Entries, error) { return c.Dictionary.Entries() }))
+		b.hashes = append(b.hashes, sync.OnceValues(func() ([]uint64, error) { return column.HashesOf(c.Dictionary) }))
 	}
 	l.filter.bind(b)
 	return b, nil
@@ -131,11 +134,22 @@ func (c *cursor) vector(slot int) (*column.Vector, error) {
 // dictionary loads the dictionary of a column that the source has.
 func (c *cursor) dictionary(slot int) (*column.Entries, error) {
 	entries, err := c.entries[slot]()
-	if err == nil && c.held[slot] == 0 {
-		c.held[slot] = entries.Bytes()
-		err = c.meter.expect(c.held[slot])
+	if err != nil {
+		return nil, err
 	}
-	return entries, err
+	return entries, c.hold(slot, entries.Bytes())
+}
+
+// dictionaryHashes is dictionary for the hashes of its entries.
+func (c *cursor) dictionaryHashes(slot int) ([]uint64, error) {
+	hashes, err := c.hashes[slot]()
+	return hashes, cmp.Or(err, c.hold(slot, 8*len(hashes)))
+}
+
+func (c *cursor) hold(slot, bytes int) error {
+	more := max(bytes-c.held[slot], 0)
+	c.held[slot] += more
+	return c.meter.expect(more)
 }
 
 // timeRuns lists the current block's rows by time bucket, without those outside the time range.

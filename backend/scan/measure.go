@@ -131,18 +131,22 @@ func (a *aggregating) measure(c *cursor, index int, rows []uint32, t *target) er
 	if len(state.numeric) == 0 && state.distinct == nil {
 		return nil
 	}
-	entries, err := c.dictionary(slot)
-	if err != nil {
-		return err
-	}
 	codes := codesOf(v, rows, &b.codes)
-	if state.distinct != nil {
-		state.distinct.addCodes(t, codes, entries.Hashes(), &b.picked)
-	}
 	if len(state.numeric) > 0 {
+		entries, err := c.dictionary(slot)
+		if err != nil {
+			return err
+		}
 		state.addSpelledNumbers(t, codes, entries.Numbers(), b)
 	}
-	return nil
+	if state.distinct == nil {
+		return nil
+	}
+	hashes, err := c.dictionaryHashes(slot)
+	if err == nil {
+		state.distinct.addCodes(t, codes, hashes, &b.picked)
+	}
+	return err
 }
 
 // addSpelledNumbers adds the numbers that codes stand for, the Ints apart from the Floats.

@@ -13,6 +13,7 @@ type ids struct {
 	columns    map[string]*column.Column // in no block of the form Numbers
 	dictionary column.Dictionary
 	loaded     *column.Entries
+	hashed     []uint64
 	fetched    int
 	hold       func(bytes int) error
 }
@@ -81,6 +82,15 @@ func (s *ids) entries() (_ *column.Entries, err error) {
 		}
 	}
 	return s.loaded, err
+}
+
+func (s *ids) hashes() (_ []uint64, err error) {
+	if s.hashed == nil {
+		if s.hashed, err = column.HashesOf(s.dictionary); err == nil {
+			err = s.hold(8 * len(s.hashed))
+		}
+	}
+	return s.hashed, err
 }
 
 // text fetches entries one by one, until that has taken about as long as loading them all.

@@ -35,11 +35,11 @@ func (j *joining) openTraces(set *traceSet) (in *codeSet, err error) {
 	} else if len(j.findings) == 0 && j.step == answer {
 		return &codeSet{}, nil
 	}
-	entries, err := j.traces.entries()
+	hashes, err := j.traces.hashes()
 	if err != nil {
 		return nil, err
 	}
-	return set.among(entries), j.hold(entries.Len())
+	return set.among(hashes), j.hold(len(hashes))
 }
 
 // survey gives what the source has to report, which may be nothing.
@@ -115,18 +115,21 @@ func (j *joining) list(some *codeSet) ([]byte, error) {
 	if err := j.hold(8 * count); err != nil || count == 0 {
 		return nil, err
 	}
-	entries, err := j.traces.entries()
+	hashes, err := j.traces.hashes()
 	if err != nil {
 		return nil, err
 	}
-	report, hashes := encoding.AppendCount(make([]byte, 0, 8*count+16), 8*count), entries.Hashes()
+	report := encoding.AppendCount(make([]byte, 0, 8*count+16), 8*count)
 	var ids []string
 	for code, left := 1, count; left > 0; code, left = code+1, left-1 {
 		if some != nil {
 			code += bytes.IndexByte(some.passes[code:], 1)
 		}
 		if report = binary.LittleEndian.AppendUint64(report, hashes[code]); count <= maxListedIDs && j.step != listTraces {
-			ids = append(ids, entries.Text(uint32(code)))
+			id, err := j.traces.text(uint32(code))
+			if ids = append(ids, id); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return appendTexts(report, ids), nil

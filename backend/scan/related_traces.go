@@ -65,12 +65,12 @@ func (s *traceSet) mayBeIn(source column.Source) (bool, error) {
 	return false, nil
 }
 
-// among gives the entries of a dictionary of trace ids that are in the set.
-func (s *traceSet) among(traces *column.Entries) *codeSet {
+// among gives the entries of a dictionary of trace ids, by their hashes, that are in the set.
+func (s *traceSet) among(hashes []uint64) *codeSet {
 	set, words := &codeSet{}, s.words
-	for i, hash := range traces.Hashes()[1:] {
+	for i, hash := range hashes[1:] {
 		if word := *wordOf(words, hash); word>>(hash&63)&1 != 0 && bitsOf(hash)&^word == 0 { // one bit rules out most
-			set.add(uint32(i+1), traces.Len())
+			set.add(uint32(i+1), len(hashes)-1)
 		}
 	}
 	return set

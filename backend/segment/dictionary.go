@@ -85,6 +85,31 @@ func (d dictionary) HasOneTag() (bool, error) {
 	})
 }
 
+// LoadHashes is column.HashesOf.
+func (d dictionary) LoadHashes() ([]uint64, error) {
+	if len(d.pages) <= 1 || isCached[*column.Entries](d.segment, extent(d.pages)) {
+		entries, err := d.Entries()
+		if err != nil {
+			return nil, err
+		}
+		return entries.Hashes(), nil
+	}
+	return cached(d.segment, extent(d.pages), func() ([]uint64, int, error) {
+		hashes := append(make([]uint64, 0, 1+d.Len()), event.Value{}.Hash())
+		if err := d.Prefetch(); err != nil {
+			return nil, 0, err
+		}
+		for some := range slices.Chunk(d.pages, pagesPerRead) {
+			entries, err := d.decode(some)
+			if err != nil {
+				return nil, 0, err
+			}
+			hashes = append(hashes, entries.Hashes()[1:]...)
+		}
+		return hashes, 8 * cap(hashes), nil
+	})
+}
+
 // Prefetch is column.PrefetchValues.
 func (d dictionary) Prefetch() error {
 	if len(d.pages) == 0 {
@@ -131,26 +156,31 @@ func (d dictionary) load(pages []page) (*column.Entries, error) {
 		return &column.Entries{Texts: column.NewTexts()}, nil
 	}
 	return cached(d.segment, extent(pages), func() (*column.Entries, int, error) {
-		e := &column.Entries{Texts: column.NewTexts()}
-		lengths, tags := make([]uint32, pages[0].count), []int64(nil)
-		err := d.eachPage(pages, func(p page, r *encoding.Reader) {
-			lengths, tags = encoding.Resize(lengths, p.count), encoding.Resize(tags, p.count)
-			end := uint32(len(e.Data))
-			if e.Data = encoding.ReadTexts(r, e.Data, lengths); len(e.Data) > math.MaxUint32 {
-				r.Fail("a dictionary is too large")
-			}
-			encoding.ReadInts(r, tags)
-			for i, tag := range tags {
-				if !event.Tag(tag).Valid() {
-					r.Fail("an entry has an unknown tag")
-				}
-				end += lengths[i]
-				e.Tags, e.Ends = append(e.Tags, event.Tag(tag)), append(e.Ends, end)
-			}
-			if p == pages[0] && len(pages) > 1 { // the other pages are likely to be of the same size
-				e.Data = slices.Grow(e.Data, (len(pages)-1)*min(len(e.Data), pageBytes+pageBytes/16))
-			}
-		})
+		e, err := d.decode(pages)
 		return e, e.Bytes() + column.DerivedBytes*e.Len(), err
 	})
+}
+
+func (d dictionary) decode(pages []page) (*column.Entries, error) {
+	e := &column.Entries{Texts: column.NewTexts()}
+	lengths, tags := make([]uint32, pages[0].count), []int64(nil)
+	err := d.eachPage(pages, func(p page, r *encoding.Reader) {
+		lengths, tags = encoding.Resize(lengths, p.count), encoding.Resize(tags, p.count)
+		end := uint32(len(e.Data))
+		if e.Data = encoding.ReadTexts(r, e.Data, lengths); len(e.Data) > math.MaxUint32 {
+			r.Fail("a dictionary is too large")
+		}
+		encoding.ReadInts(r, tags)
+		for i, tag := range tags {
+			if !event.Tag(tag).Valid() {
+				r.Fail("an entry has an unknown tag")
+			}
+			end += lengths[i]
+			e.Tags, e.Ends = append(e.Tags, event.Tag(tag)), append(e.Ends, end)
+		}
+		if p == pages[0] && len(pages) > 1 { // the other pages are likely to be of the same size
+			e.Data = slices.Grow(e.Data, (len(pages)-1)*min(len(e.Data), pageBytes+pageBytes/16))
+		}
+	})
+	return e, err
 }
