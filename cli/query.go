@@ -33,7 +33,7 @@ Beside a file, --where narrows its filters and the other flags replace its field
 
 Calculations: COUNT, SUM, AVG, MIN, MAX, P50, P99.9 or any percentile, COUNT_DISTINCT, HEATMAP, CONCURRENCY, RATE_SUM, RATE_AVG, RATE_MAX.
 Operators: =, !=, <, <=, >, >=, in, exists, contains, starts-with, ends-with, matches, has; and not-in, does-not-exist, does-not-contain and so on.
-Spans, their events and links, and logs are all rows. For spans alone, add --where 'span.kind exists'.`,
+Spans, their events and links, and logs are all rows. For spans alone, add --where 'trace.span_id exists'.`,
 		Example: `  spaniel query -c 'P99(duration_ms),COUNT' -w 'span.kind = server' -g service.name,service.version --since 15m
   spaniel query -d checkout -c 'HEATMAP(duration_ms)' -g name --having 'COUNT > 10' -c COUNT -o name
   spaniel query -w 'error exists' --series --granularity 5m --csv

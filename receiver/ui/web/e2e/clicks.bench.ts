@@ -49,7 +49,7 @@ test("from a click to its chart", async ({ page, baseURL }) => {
   const [newest] = (await ask<RowsReply>("rows", { start_time: 0, end_time: Math.ceil(Date.now() / 1000) + 86_400, limit: 1 })).rows;
   const end = Math.ceil(Date.parse(newest?.time ?? "") / 1000) + 1;
   const start = end - Number(HOURS) * 3600;
-  const count = await ask<QueryReply>("query", { start_time: start, end_time: end, filters: [{ column: "span.kind", op: "exists" }] });
+  const count = await ask<QueryReply>("query", { start_time: start, end_time: end, filters: [{ column: "trace.span_id", op: "exists" }] });
   console.log(`${count.data.results[0]?.rows.toLocaleString("en-US")} spans in the range`);
 
   const heatmap = chart(page, "HEATMAP(duration_ms)");

@@ -1,6 +1,6 @@
 import { chart, drag, tableRows } from "./actions";
 import { expect, test } from "./fixtures";
-import { HOUR, shop } from "./shop";
+import { HOUR, shop, START } from "./shop";
 import { post } from "./spaniel";
 
 test("with no data the home page says how to send some, and shows it when it comes", async ({ page, spaniel }) => {
@@ -22,6 +22,13 @@ test("each service has its rate, errors and latency, which lead to queries and t
   await page.goBack();
   await drag(chart(page, "Errors"), [0, 1]);
   await expect(tableRows(page, "Traces")).toHaveText([/GET \/carterror/]);
+});
+
+test("a span from the Events API is a request, though it has no kind", async ({ page, spaniel }) => {
+  const data = { "service.name": "beeline", name: "GET /", duration_ms: 7, "trace.trace_id": "ab".repeat(16), "trace.span_id": "cd".repeat(8) };
+  await post(`${spaniel.url}1/batch/beeline`, JSON.stringify([{ time: new Date(START * 1000).toISOString(), data }]));
+  await page.goto(`#/?${HOUR}`);
+  await expect(tableRows(page, "Services")).toHaveText([/^beeline1.*7 ms$/]);
 });
 
 test("the theme follows the system until one is chosen", async ({ page }) => {

@@ -4,7 +4,7 @@ import { traces } from "./otlp";
 import { HOUR, queryURL, shop, START } from "./shop";
 
 const COUNT = { op: "COUNT" };
-const WEB = [{ column: "service.name", op: "=", value: "web" }, { column: "span.kind", op: "exists" }];
+const WEB = [{ column: "service.name", op: "=", value: "web" }, { column: "trace.span_id", op: "exists" }];
 
 test.beforeEach(({ spaniel }) => spaniel.send("traces", shop()));
 
@@ -56,7 +56,7 @@ test("a query can be built and explored with keys alone", async ({ page }) => {
   await expect(page.getByRole("listbox").getByRole("option")).toHaveText(["/home240", "/cart120"]);
   await keyboard.press("ArrowDown");
   await keyboard.press("Enter");
-  await expect(chips(page, "Where")).toHaveText(["span.kind exists", "http.route = /cart"]);
+  await expect(chips(page, "Where")).toHaveText(["trace.span_id exists", "http.route = /cart"]);
   await expect(tableRows(page, "Results")).toHaveText(["120"]);
 
   await keyboard.press("Backspace");

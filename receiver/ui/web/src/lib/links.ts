@@ -3,8 +3,8 @@ import type { Condition, Spec, Value } from "../api/types";
 import { link, type Params } from "./router";
 import { rangeParams, type TimeRange } from "./timeRange";
 
-/** Leaves out span events, links and logs. */
-export const SPANS_ONLY: Condition = { column: "span.kind", op: "exists" };
+/** Leaves out span events, links and logs, which have no span id. A span from the Events API need not have a kind. */
+export const SPANS_ONLY: Condition = { column: "trace.span_id", op: "exists" };
 
 export const DEFAULT_SPEC = {
   calculations: [{ op: "HEATMAP", column: "duration_ms" }, { op: "COUNT" }],

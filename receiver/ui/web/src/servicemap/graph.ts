@@ -1,6 +1,6 @@
 import type { Calculation, Cells, Filter, Group, QueryReply, Spec, Value } from "../api/types";
 import { FAILED, REQUESTS, SERVICE } from "../home/requests";
-import { equals } from "../lib/links";
+import { equals, SPANS_ONLY } from "../lib/links";
 import { arrivedSpan, lengthOf } from "../lib/timeRange";
 
 export interface Traffic {
@@ -33,9 +33,6 @@ export interface Graph {
 
 const callerColumn = `parent.${SERVICE}`;
 
-/** Events, links and logs have no span id, and a span from the Events API need not have a kind. */
-const spansOnly: Filter = { column: "trace.span_id", op: "exists" };
-
 function trafficOf(prefix: string, filters: Filter[]): Calculation[] {
   return [
     { name: `${prefix}count`, op: "COUNT", filters },
@@ -50,14 +47,14 @@ export const groupLimit = 10_000;
 
 export const servicesSpec: Spec = {
   calculations: [...trafficOf("", []), ...trafficOf("request ", REQUESTS)],
-  filters: [spansOnly],
+  filters: [SPANS_ONLY],
   breakdowns: [SERVICE],
   limit: groupLimit,
 };
 
 export const callsSpec: Spec = {
   calculations: trafficOf("", []),
-  filters: [spansOnly, { column: "parent.trace.span_id", op: "exists" }],
+  filters: [SPANS_ONLY, { column: "parent.trace.span_id", op: "exists" }],
   breakdowns: [callerColumn, SERVICE],
   limit: groupLimit,
 };
@@ -88,7 +85,7 @@ export function graphOf(servicesReply: QueryReply, callsReply: QueryReply): Grap
     const own = equals(SERVICE, name);
     const traffic = data["request count"]
       ? readTraffic(servicesReply, data, "request ", [...REQUESTS, own])
-      : readTraffic(servicesReply, data, "", [spansOnly, own]);
+      : readTraffic(servicesReply, data, "", [SPANS_ONLY, own]);
     const service = { ...traffic, id: idOf(name), name: name === null ? "(no service.name)" : String(name) || '""' };
     services.set(service.id, service);
     return service;
@@ -100,7 +97,7 @@ export function graphOf(servicesReply: QueryReply, callsReply: QueryReply): Grap
   const calls = callsReply.data.results.flatMap((group): Call[] => {
     const [caller, callee] = [valueOf(group, callerColumn), valueOf(group, SERVICE)];
     if (idOf(caller) === idOf(callee)) return [];
-    const filters = [spansOnly, equals(callerColumn, caller), equals(SERVICE, callee)];
+    const filters = [SPANS_ONLY, equals(callerColumn, caller), equals(SERVICE, callee)];
     return [{ ...readTraffic(callsReply, group.data, "", filters), from: serviceOf(caller), to: serviceOf(callee) }];
   });
   const busiestFirst = (a: Traffic, b: Traffic): number => b.perSecond - a.perSecond;

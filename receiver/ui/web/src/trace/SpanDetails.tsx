@@ -40,10 +40,10 @@ function failureOf({ otlp }: Span): string {
 
 export function SpanDetails({ explorer: { trace, path, services, search }, span, logs, range, narrowing, onNarrow }: Props): ReactNode {
   const fields = useMemo(() => fieldsOfSpan(span), [span]);
-  const { events = [], links = [], spanId = "", kind } = span.otlp;
+  const { events = [], links = [], spanId = "" } = span.otlp;
   const ownLogs = logs.bySpan.get(spanId) ?? [];
-  // A span from the Events API need not have a kind.
-  const spansOnly = kind ? SPANS_ONLY : { column: "duration_ms", op: "exists" };
+  // OTLP lets a span come without an id.
+  const spansOnly = spanId ? SPANS_ONLY : { column: "duration_ms", op: "exists" };
   const annotations = (type: string): BaseQuery => ({ range, spec: { calculations: [{ op: "COUNT" }], filters: [equals("meta.annotation_type", type)] } });
   const service = fields.resource.find((field) => field.name === "service.name")?.stored;
   const alike = [spansOnly, ...(service ? [equals(service.column, service.value)] : []), equals("name", span.name)];
