@@ -163,3 +163,17 @@ func TestAColumnThatWasNeverSeenIsNamedWithTheNearest(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{`column "Duration" has never been seen; the nearest is "duration_ms"`}, result.Warnings)
 }
+
+func TestProgressCountsEachRowOnce(t *testing.T) {
+	s := querytest.Start(t, func(o *node.Options) { o.Store.SegmentRows, o.Store.BlockRows = 3000, 20 })
+	for first := 1; first < 7000; first += 1000 {
+		s.Send(querytest.Spans(first, 1000))
+	}
+	var progress engine.Progress
+	result, err := run(engine.WithProgress(t.Context(), &progress), t, s.Node.Engine, light, false)
+	require.NoError(t, err)
+	result.Close()
+	progress.Add(0, 1) // lest an excess be hidden, since the count stops at the total
+	done, total := progress.Rows()
+	assert.Equal(t, []int64{7000, 7001}, []int64{done, total})
+}

@@ -91,7 +91,8 @@ type task struct {
 	underive func() // gives back the memory of derived columns
 	err      error
 	next     atomic.Int64
-	workers  int // guarded by walker.mu
+	unpassed atomic.Int64 // the rows that have not been counted as progress
+	workers  int          // guarded by walker.mu
 }
 
 type walker struct {
@@ -100,6 +101,7 @@ type walker struct {
 	// relating is nil unless the job has Related, and reserved says that the plan needs a reservedSource.
 	relating *relating
 	reserved bool
+	progress *Progress
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 
@@ -114,7 +116,7 @@ type walker struct {
 // walk feeds the job's rows to the sinks, with one worker for each.
 func walk(ctx context.Context, job Job, l *layout, sinks []sink) (_ Report, err error) {
 	l.filter.stopped = ctx.Err
-	w := &walker{Job: job, layout: l, reserved: usesReserved(job.Plan)}
+	w := &walker{Job: job, layout: l, reserved: usesReserved(job.Plan), progress: ProgressOf(ctx)}
 	if job.Related != nil || len(job.Plan.Relations) > 0 {
 		m := meter{budget: job.Budget}
 		defer func() { _ = m.update(0) }() // giving back cannot fail
@@ -123,7 +125,7 @@ func walk(ctx context.Context, job Job, l *layout, sinks []sink) (_ Report, err 
 		}
 		w.ReadAhead /= 4 // a source that is open holds its joins
 	}
-	ProgressOf(ctx).Add(0, RowsOf(job.Inputs...))
+	w.progress.Add(0, RowsOf(job.Inputs...))
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
 	var workers sync.WaitGroup
@@ -213,6 +215,7 @@ func (w *walker) join() *task {
 	}
 	for ; w.taken < len(w.Inputs) && len(w.ahead) <= w.ReadAhead; w.taken++ {
 		t := &task{input: w.Inputs[w.taken]}
+		t.unpassed.Store(RowsOf(t.input))
 		if w.ahead = append(w.ahead, t); len(w.ahead) > 1 {
 			w.opening.Go(func() {
 				defer w.survive()
@@ -250,7 +253,7 @@ func (w *walker) leave(t *task, rowsRead int64, err error) {
 	}
 	if t.workers--; t.workers == 0 {
 		t.close()
-		ProgressOf(w.ctx).Add(RowsOf(t.input), 0)
+		w.progress.Add(t.unpassed.Load(), 0)
 	}
 }
 
@@ -268,13 +271,18 @@ func (w *walker) scanTask(t *task, c *cursor, s sink, m *meter) {
 	const stretches = 32
 	blocks := len(t.source.blocks)
 	stretch := 1 + blocks/stretches
-	for block := 0; err == nil && w.ctx.Err() == nil; block++ {
+	for block, passed := 0, int64(0); err == nil && w.ctx.Err() == nil; block++ {
 		if block%stretch == 0 {
-			block = int(t.next.Add(1)-1) * stretch
+			if t.unpassed.Load() >= passed { // an input that does not know its size has none
+				t.unpassed.Add(-passed)
+				w.progress.Add(passed, 0)
+			}
+			block, passed = int(t.next.Add(1)-1)*stretch, 0
 		}
 		if block >= blocks {
 			break
 		}
+		passed += int64(t.source.blocks[block].Rows)
 		var rows []uint32
 		if rows, err = c.selectRows(block); err == nil && len(rows) > 0 {
 			if err = s.take(c, rows); err == nil {
