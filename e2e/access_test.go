@@ -67,7 +67,7 @@ func withAuth(extension string, config map[string]any) instance.Settings {
 
 var bearerAuth = withAuth("bearertokenauth", map[string]any{"token": "right"})
 
-func TestWithAuthOnlyHealthIsOpen(t *testing.T) {
+func TestWithAuthOnlyHealthAndTheUIsFilesAreOpen(t *testing.T) {
 	check := func(scheme string, settings instance.Settings, encode func(secret string) string) {
 		t.Run(scheme, func(t *testing.T) {
 			s := serveOneSpan(t, settings)
@@ -79,9 +79,10 @@ func TestWithAuthOnlyHealthIsOpen(t *testing.T) {
 				s.expectOn(r, credentials("wrong"), http.StatusUnauthorized)
 				s.expectOn(r, credentials("right"), http.StatusOK)
 			}
-			for _, path := range []string{"/", "/healthz/", "/healthz/../1/datasets"} {
+			for _, path := range []string{"/1/history", "/assets/../1/datasets", "/healthz/", "/healthz/../1/datasets"} {
 				requireProblem(t, s.call(http.MethodGet, path, ""), http.StatusUnauthorized)
 			}
+			assert.Contains(t, string(s.call(http.MethodGet, "/", "").Body), "<title>Spaniel</title>")
 			assert.JSONEq(t, `{"status": "ok"}`, string(s.call(http.MethodGet, "/healthz", "").Body))
 			assert.JSONEq(t, `{"status": "ok", "dependencies": {"storage": "ok"}}`, string(s.request(http.MethodGet, s.QueryURL("/healthz"), credentials("right"), "").Body))
 		})

@@ -6,15 +6,14 @@ import type { QueryReply, RowsReply } from "../src/api/types";
 import { box, chart, choose, drag, tableRows } from "./actions";
 import { expect, test } from "./fixtures";
 import { post } from "./spaniel";
-import { report } from "./timing";
+import { LOADED_DEMO, report } from "./timing";
 
-const { SPANS = "1000000", SPANIEL_URL, HOURS = "2" } = process.env;
-const SPANS_PER_REQUEST = 6.1;
+const { SPANIEL_URL, HOURS = "2" } = process.env;
 const RUNS = 5;
 
 test.use({ extraHTTPHeaders: { "Cache-Control": "no-cache" } });
 if (SPANIEL_URL) test.use({ baseURL: new URL("./", SPANIEL_URL).href });
-else test.use({ demo: `--history=2h --rate=${Math.ceil(Number(SPANS) / SPANS_PER_REQUEST / 7200)}` });
+else test.use({ demo: LOADED_DEMO });
 
 interface Timing {
   ms: number;

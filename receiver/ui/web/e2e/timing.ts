@@ -1,3 +1,9 @@
+const { SPANS = "1000000" } = process.env;
+const SPANS_PER_REQUEST = 6.1;
+
+/** The flags with which the demo loads about SPANS spans of its shop, over two hours. */
+export const LOADED_DEMO = `--history=2h --rate=${Math.ceil(Number(SPANS) / SPANS_PER_REQUEST / 7200)}`;
+
 /** Prints a benchmark's line, from its times in milliseconds. */
 export function report(what: string, times: number[]): void {
   const sorted = times.toSorted((a, b) => a - b);

@@ -2,10 +2,12 @@ import type { Page } from "@playwright/test";
 import { expect, test } from "./fixtures";
 import { traces, type TestSpan } from "./otlp";
 import { startMs } from "./servicemap-data";
-import { report } from "./timing";
+import { LOADED_DEMO, report } from "./timing";
 
 const spanCount = 50_000;
 const runs = 5;
+
+test.use({ demo: LOADED_DEMO });
 
 /** A batch job's HTTP and database calls, with 12 attributes each and an event on every tenth. */
 function largeTrace(parentOf: (i: number) => number): TestSpan[] {
