@@ -37,3 +37,9 @@ func TestIntegerIDsGiveTheSameAnswersAsCodes(t *testing.T) {
 	read := s.Ask(querytest.Totals, querytest.AllTime(`"calculations":[{"op":"MAX","column":"account"}]`)).Stats.BytesRead
 	require.Less(t, read, int64(3*spans), "as numbers they take over 5 bytes a span")
 }
+
+func TestADerivedSumOfSmallAndLargeIntegersIsExact(t *testing.T) {
+	s := sealEach(t, timed{x: 1}, timed{x: 1 << 60}, timed{x: 2})
+	results := s.Results(`"calculated_fields":[{"name":"y","expression":"SUM($x, $n)"}],"calculations":[{"op":"SUM","column":"y"}]`)
+	require.Equal(t, fmt.Sprint(1<<60+9), results[0]["SUM(y)"])
+}

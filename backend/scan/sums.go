@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math"
 	"math/big"
 	"math/bits"
 
@@ -193,6 +194,12 @@ func (s *sums) sum(cell int) (sum event.Value, weight float64) {
 	exact, rest := itemOr(s.ints, cell, intSum{}), itemOr(s.floats, cell, floatSum{})
 	if weight = float64(exact.n) + rest.weight; weight == 0 {
 		return event.Value{}, 0
+	}
+	// A derived column may give its smaller integers as floats, which must not round the sum of its large ones.
+	const maxExact = 1 << 53
+	if large := exact.high != int64(exact.low)>>63 || math.Abs(float64(int64(exact.low))+rest.sum) >= maxExact; large && math.Abs(rest.sum) < maxExact && isWhole(rest.sum) {
+		exact.add(oneInt(int64(rest.sum)))
+		rest = floatSum{}
 	}
 	sum = event.IntValue(int64(exact.low))
 	if exact.high != sum.Int()>>63 {
